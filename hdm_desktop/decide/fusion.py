@@ -1,0 +1,128 @@
+"""One posterior from the model and the reads so far."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Floats, Ints, log, one_hot, softmax
+from hdm_desktop.decide.profiles import count, shrink, with_base_rates
+from hdm_desktop.decide.votes import Votes
+
+MOST_READS = 4  # cases with more share the last row of weights
+NAIVE = np.array([1.0, 1.0, 0.0])
+FEWEST_AIDED = 30
+_FOLDS, _SAMPLES, _MOST_DRAWS, _PULL = 4, 20_000, 8, 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """Row n - 1 of `weights` holds (a, b, c) for n reads. `copying` is the share of aided answers that
+    merely repeat the model, or None until enough aided reads exist to fit it.
+    """
+
+    weights: Floats = field(default_factory=lambda: np.tile(NAIVE, (MOST_READS, 1)))
+    copying: float | None = None
+
+    def posterior(self, model: Floats, base_rates: Floats, confusion: Floats, votes: Votes) -> Floats:
+        """(N, Q, C), proportional to p(x)^a (product of phi_i(h_i | y))^b base_rate^c.
+
+        `model` is (N, Q, C), nan where it has no opinion. An aided answer that repeats the model is
+        explained as a mixture, copying + (1 - copying) phi. Until `copying` is fitted, such answers and
+        the model count once: whichever of the two speaks more strongly for that answer.
+        """
+        cases, _, classes = model.shape
+        prior, known = with_base_rates(model, base_rates), ~np.isnan(model[..., :1])
+        top = prior.argmax(axis=-1)
+        echo = (votes.aided[:, None] & (votes.answers == top[votes.case]))[..., None] & known[votes.case]
+        likelihood = votes.likelihoods(confusion)
+        if self.copying is not None:
+            likelihood = np.where(echo, self.copying + (1 - self.copying) * likelihood, likelihood)
+        elif echo.any():
+            instead = softmax(log(base_rates) + votes.per_case(log(likelihood) * echo, cases))
+            gain = ((instead - prior) * one_hot(top, classes)).sum(axis=-1, keepdims=True)
+            prior = np.where((gain > 0) & (votes.per_case(echo, cases) > 0), instead, prior)
+            likelihood = np.where(echo, 1.0, likelihood)
+        reads = _reads(votes, cases)
+        independent = _reads(votes[~votes.aided], cases) == reads
+        # The weights were fitted on the model's probabilities and unaided reads, and suit nothing else.
+        fitted = known[..., 0] & (reads > 0) & independent
+        weights = np.where(fitted[..., None], self.weights[np.clip(reads, 1, MOST_READS) - 1], NAIVE)
+        terms = _terms(prior, base_rates, votes.per_case(log(likelihood), cases))
+        return softmax(np.einsum("nqcf,nqf->nqc", terms, weights))
+
+
+def fit_weights(model: Floats, base_rates: Floats, votes: Votes, truth: Ints, single: bool) -> Floats:
+    """(a, b, c) for each number of reads, by maximum likelihood on cases with (N, Q) references.
+
+    `model` must come from heads that have not seen these cases, and `votes` must be unaided and
+    independent of the references. Each case is scored with matrices counted on other cases.
+    """
+    if not len(votes):
+        return Fusion().weights
+    cases, _, classes = model.shape
+    readers, hot = int(votes.reader.max()) + 1, one_hot(truth, classes).astype(float)
+    logs = np.zeros((len(votes), *model.shape[1:]))
+    for fold in range(_FOLDS):
+        held = votes.case % _FOLDS == fold
+        confusion = shrink(count(votes[~held], hot[votes.case[~held]], readers), None, single)
+        logs[held] = log(votes[held].likelihoods(confusion))
+    rng, draws = np.random.default_rng(0), int(np.clip(_SAMPLES // truth.size, 1, _MOST_DRAWS))
+    places = [_random_places(votes.case, rng) for _ in range(draws)]
+    rows = [NAIVE]
+    for n in range(1, MOST_READS + 1):
+        terms, targets = [], []
+        for place in places:
+            first = votes[place < n]
+            usable = (_reads(first, cases) == n) & (truth >= 0)
+            terms.append(_terms(model, base_rates, first.per_case(logs[place < n], cases))[usable])
+            targets.append(hot[usable])
+        rows.append(_regress(np.concatenate(terms), np.concatenate(targets), rows[-1], _PULL * draws))
+    return np.array(rows[1:])
+
+
+def fit_copying(model: Floats, truth: Floats, confusion: Floats, votes: Votes) -> float | None:
+    """How often aided readers repeat the model beyond what their unaided record predicts.
+
+    Maximises the product over aided answers of copying [h = model's answer] + (1 - copying) P(h), where
+    P(h) is the sum over y of truth(y) phi(h | y), and (N, Q, C) `truth` is a reference or else p(x).
+    """
+    votes = votes[votes.aided & ~np.isnan(model[votes.case, 0, 0]) & (votes.answers >= 0).any(axis=1)]
+    if len(votes) < FEWEST_AIDED:
+        return None
+    asked = votes.answers >= 0
+    honest = (truth[votes.case] * votes.likelihoods(confusion)).sum(axis=-1)[asked]
+    echo = (votes.answers == model.argmax(axis=-1)[votes.case])[asked]
+    grid = np.linspace(0.02, 0.9, 45)
+    # The extra log terms are a Beta(3, 3) prior.
+    fits = [log(c * echo + (1 - c) * honest).sum() + 2 * np.log(c * (1 - c)) for c in grid]
+    return float(grid[np.argmax(fits)])
+
+
+def _reads(votes: Votes, cases: int) -> Ints:
+    return votes.per_case(votes.answers >= 0, cases).astype(int)
+
+
+def _terms(prior: Floats, base_rates: Floats, log_likelihood: Floats) -> Floats:
+    return np.stack(np.broadcast_arrays(log(prior), log_likelihood, log(base_rates)), axis=-1)
+
+
+def _random_places(case: Ints, rng: np.random.Generator) -> Ints:
+    """Each vote's place in a random order of its case's votes."""
+    order = np.lexsort((rng.random(len(case)), case))
+    places = np.empty(len(case), int)
+    places[order] = np.arange(len(case)) - np.searchsorted(case[order], case[order])
+    return places
+
+
+def _regress(terms: Floats, targets: Floats, start: Floats, pull: float) -> Floats:
+    """Conditional logit on (S, C, F) terms, with a ridge toward `start`."""
+    from scipy.optimize import minimize  # slow to import, and needed only to fit
+
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        p, away = softmax(terms @ weights), weights - start
+        loss = -(targets * log(p)).sum() + pull * (away**2).sum() / 2
+        return float(loss), np.einsum("scf,sc->f", terms, p - targets) + pull * away
+
+    bounds = [(0, None), (0.05, None), *[(None, None)] * (len(start) - 2)]
+    fitted: Floats = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return fitted

@@ -1,0 +1,135 @@
+"""Readers' confusion counts, shape (R, Q, C, C) as [reader, question, truth, answer], and what follows."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Bools, Floats, Ints, log, normalised, one_hot, softmax
+from hdm_desktop.decide.votes import Votes, sum_by
+
+# What is assumed of readers before any is scored, and how many reads each assumption is worth.
+ACCURACY, SPECIFICITY, SENSITIVITY, PREVALENCE = 0.85, 0.96, 0.75, 0.1
+DEFAULT_STRENGTH, POOLED_STRENGTH, ESTIMATED_STRENGTH, TEAM_STRENGTH, SCALE_STRENGTH = 10, 4, 20, 30, 4
+ROUNDS = 8
+
+
+class Basis(IntEnum):
+    """What a read was compared with."""
+
+    REFERENCE = 0  # a reference that does not rest on the read
+    ESTIMATED = 1  # other people's unaided reads
+    MODEL = 2  # the model's likeliest answer: agreement, not accuracy
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """The Dawid-Skene fit that weighs colleagues' votes: (R, Q, C, C) matrices and (Q, C) base rates.
+
+    It is held still between rebuilds, so that a case's counts depend on that case alone.
+    """
+
+    confusion: Floats
+    base_rates: Floats
+
+
+def count(votes: Votes, truth: Floats, readers: int) -> Floats:
+    """Counts from each vote's (M, Q, C) truth, which may be soft, or zero to leave a question out."""
+    _, questions, classes = truth.shape
+    cells = (votes.reader[:, None] * questions + np.arange(questions)) * classes + votes.answers
+    asked = votes.answers >= 0
+    sums = sum_by(cells[asked], truth[asked], readers * questions * classes)
+    return sums.reshape(readers, questions, classes, classes).swapaxes(2, 3)
+
+
+def tabulate(votes: Votes, references: Ints, model: Floats, judge: Judge) -> Floats:
+    """Counts of shape (R, 2, 3, Q, C, C), by reader, unaided or aided, and `Basis`.
+
+    `references` is (M, Q): each vote's independent reference, or -1. `model` is (N, Q, C), nan where the
+    model has no opinion. Without a reference, truth is estimated from p(x) and other people's unaided
+    votes, and only where there is such a vote: otherwise whoever copies the model would rank first.
+    A reader has at most one unaided and one aided vote on a case.
+    """
+    readers, _, classes, _ = judge.confusion.shape
+    asked = (votes.answers >= 0) & ~votes.aided[:, None]
+    own = log(votes.likelihoods(judge.confusion)) * asked[..., None]
+    pairs, pair = np.unique(votes.case * readers + votes.reader, return_inverse=True)
+
+    def of_others(values: Floats | Bools) -> Floats:
+        return votes.per_case(values, len(model))[votes.case] - sum_by(pair, values, len(pairs))[pair]
+
+    known = ~np.isnan(model[votes.case, :, :1])
+    estimate = softmax(log(with_base_rates(model, judge.base_rates))[votes.case] + of_others(own))
+    truths = (
+        one_hot(references, classes).astype(float),
+        estimate * ((references < 0) & (of_others(asked) > 0.5))[..., None],
+        (one_hot(model.argmax(axis=-1)[votes.case], classes) & known).astype(float),
+    )
+    modes = (~votes.aided, votes.aided)
+    return np.stack([np.stack([count(votes[m], t[m], readers) for t in truths], 1) for m in modes], 1)
+
+
+def with_base_rates(model: Floats, base_rates: Floats) -> Floats:
+    """p(x), or the base rates where the model has no opinion."""
+    return np.where(np.isnan(model), base_rates, model)
+
+
+def fit_judge(votes: Votes, references: Ints, model: Floats, readers: int, single: bool) -> Judge:
+    """Dawid-Skene by EM on unaided votes, with p(x) as the prior and (N, Q) references held fixed."""
+    votes = votes[~votes.aided]
+    cases, questions, classes = model.shape
+    fixed, read = one_hot(references, classes), votes.tally(cases, classes).sum(axis=-1)
+    known = references >= 0
+    # One vote alone says nothing about its reader.
+    informative = (known | (read > 1))[votes.case, :, None]
+    assumed = np.full(classes, 1 / classes) if single else np.array([1 - PREVALENCE, PREVALENCE])
+    judge = Judge(shrink(np.zeros((readers, questions, classes, classes)), None, single), assumed)
+    for _ in range(ROUNDS):
+        prior = with_base_rates(model, judge.base_rates)
+        truth = softmax(log(prior) + votes.log_likelihood(judge.confusion, cases))
+        truth = np.where(known[..., None], fixed, truth)
+        seen = (truth * (known | (read > 0))[..., None]).sum(axis=0)
+        confusion = shrink(count(votes, truth[votes.case] * informative, readers), None, single)
+        judge = Judge(confusion, normalised(seen + DEFAULT_STRENGTH * classes * assumed))
+    return judge
+
+
+def shrink(counts: Floats, estimated: Floats | None, single: bool) -> Floats:
+    """The (R, Q, C, C) matrices that decisions use.
+
+    Each reader's counts are shrunk toward the team's matrix with its errors scaled by the reader's own
+    error ratio, since 100 reads cannot fill 256 cells. Estimated counts are blurred by the colleagues'
+    errors, so they only start the team's matrix off and compare a reader with the rest.
+    """
+    classes = counts.shape[-1]
+    right = np.eye(classes)
+    estimated = np.zeros_like(counts) if estimated is None else estimated
+    guess = estimated.sum(axis=0)
+    guess = guess * ESTIMATED_STRENGTH / np.maximum(guess.sum(axis=-1, keepdims=True), ESTIMATED_STRENGTH)
+    total = counts.sum(axis=0) + guess
+
+    # Pool over classes, or over a multi-label task's labels with misses and false ticks kept apart.
+    def pool(values: Floats) -> Floats:
+        pooled: Floats = values.sum(axis=(-3, -2, -1) if single else (-3, -1), keepdims=True)
+        return pooled
+
+    assumed = 1 - (ACCURACY if single else np.array([[SPECIFICITY], [SENSITIVITY]]))
+    error = (pool(total * (1 - right)) + DEFAULT_STRENGTH * assumed) / (pool(total) + DEFAULT_STRENGTH)
+    pooled = right * (1 - error) + (1 - right) * error / (classes - 1)
+    team = normalised(total + POOLED_STRENGTH * classes * pooled)
+
+    def expected(own: Floats, matrix: Floats) -> Floats:
+        return pool(own.sum(axis=-1, keepdims=True) * matrix * (1 - right))
+
+    made = pool((counts + estimated) * (1 - right))
+    due = expected(counts, team) + expected(estimated, normalised(estimated.sum(axis=0) + 1e-6 * team))
+    errors = team * (1 - right) * (made + SCALE_STRENGTH) / (due + SCALE_STRENGTH)
+    errors /= np.maximum(errors.sum(axis=-1, keepdims=True) / 0.95, 1)
+    prior = errors + right * (1 - errors.sum(axis=-1, keepdims=True))
+    return normalised(counts + TEAM_STRENGTH * prior)
+
+
+def competence(counts: Floats, prior: tuple[float, float] = (1, 1)) -> tuple[Floats, Floats]:
+    """Beta(a + correct, b + wrong) for every true class: two arrays of shape (..., Q, C)."""
+    correct = np.diagonal(counts, axis1=-2, axis2=-1)
+    return prior[0] + correct, prior[1] + counts.sum(axis=-1) - correct

@@ -1,0 +1,98 @@
+"""Our default rule: ask one reader at a time, and stop when sure."""
+
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Bools, Floats, Ints, as_ticks, log, one_hot
+from hdm_desktop.domain.task import Task
+
+LIKELY = 0.5
+
+
+class Why(IntEnum):
+    """Where a case stands."""
+
+    NO_SET = auto()  # unread, and no guarantee holds
+    MODEL_SURE = auto()
+    MODEL_UNSURE = auto()
+    SURE = auto()  # settled
+    IN_DOUBT = auto()
+    UNSUPPORTED = auto()  # no reader gave the likeliest answer
+    CRITICAL_TICKED = auto()  # a reader ticked a critical label that would be voted away
+    CRITICAL_LIKELY = auto()  # the only reader left out a critical label that the model holds likely
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """For N cases: (N, L) best guess, its (N,) probability, `Why`, and the (N, L) labels in question."""
+
+    best: Bools
+    probability: Floats
+    why: Ints
+    doubtful: Bools
+
+
+def stand(task: Task, posterior: Floats, tally: Floats, model: Floats, flagged: Bools) -> Standing:
+    """Judge (N, Q, C) posteriors, given the votes for each answer, p(x) (nan with no set) and the sets."""
+    labels, single, classes = len(task.labels), task.single, posterior.shape[-1]
+
+    def per_label(values: Floats) -> Floats:
+        return values[:, 0] if single else values[..., 1]
+
+    ticks, reads = per_label(tally), tally.sum(axis=-1)
+    critical = np.isin(task.labels, task.critical)
+    best = as_ticks(posterior.argmax(axis=-1), labels, single)
+    # Voting a critical finding away takes two readers against it, and more against than for.
+    contested = critical & ~best & (ticks > 0) & (reads - ticks < np.maximum(2, ticks + 1))
+    overlooked = critical & (ticks == 0) & (reads == 1) & (per_label(model) >= LIKELY)
+    answers = posterior.argmax(axis=-1) if single else (best | contested).astype(int)
+    chosen = one_hot(answers, classes)
+    certainty = (posterior * chosen).sum(axis=-1)
+    unsure, unsupported = certainty < task.settle_at, (tally * chosen).sum(axis=-1) == 0
+    if single:  # the labels in question are the two likeliest, or the set while nobody has read
+        pair = per_label(posterior) >= np.sort(per_label(posterior), axis=1)[:, [-2]]
+        unsure, unsupported = unsure & pair, unsupported & best
+    unread, has_set = ~reads.any(axis=1), ~np.isnan(model[:, 0, 0])
+    open_ = flagged | unsure if single else (flagged != best) | unsure
+    model_unsure = (unsure | (flagged != best)).any(axis=1)
+    rules = [
+        (Why.NO_SET, unread & ~has_set, np.zeros_like(best)),
+        (Why.MODEL_UNSURE, unread & model_unsure, open_),
+        (Why.MODEL_SURE, unread, best),
+        (Why.CRITICAL_TICKED, contested.any(axis=1), contested),
+        (Why.CRITICAL_LIKELY, overlooked.any(axis=1), overlooked),
+        (Why.IN_DOUBT, unsure.any(axis=1), unsure),
+        (Why.UNSUPPORTED, unsupported.any(axis=1), unsupported),
+    ]
+    why = np.select([holds for _, holds, _ in rules], [int(why) for why, _, _ in rules], int(Why.SURE))
+    doubtful = np.select([holds[:, None] for _, holds, _ in rules], [about for _, _, about in rules], False)
+    return Standing(as_ticks(answers, labels, single), certainty.min(axis=1), why, doubtful)
+
+
+def expected_help(posterior: Floats, confusion: Floats) -> Floats:
+    """(N, R) mutual information between each reader's answer and the truth, summed over questions.
+
+    I = H(sum over y of p(y) phi(. | y)) - sum over y of p(y) H(phi(. | y)). It reads no class identity,
+    so it serves a reader never seen before.
+    """
+    readers, questions, classes, _ = confusion.shape
+    noise = -(confusion * log(confusion)).sum(axis=-1).reshape(readers, questions * classes)
+    help_ = -posterior.reshape(len(posterior), questions * classes) @ noise.T
+    by_question = confusion.transpose(1, 2, 0, 3).reshape(questions, classes, readers * classes)
+    step = max(1, 2**20 // max(1, readers * classes))
+    for start in range(0, len(posterior), step):
+        for question, matrices in enumerate(by_question):
+            answers = posterior[start : start + step, question] @ matrices
+            entropy = (answers * np.log(answers)).reshape(len(answers), readers, classes) @ np.ones(classes)
+            help_[start : start + step] -= entropy
+    return help_
+
+
+def rank(worth: Floats, allowed: Bools, most: int) -> Ints:
+    """(N, most) readers by falling worth, padded with -1. Equals take turns, so that none is swamped."""
+    cases, readers = worth.shape
+    turn = (np.arange(readers) - np.arange(cases)[:, None]) % max(readers, 1)
+    order = np.lexsort((turn, np.where(allowed, -worth.round(9), np.inf)), axis=1)[:, :most]
+    return np.where(np.take_along_axis(allowed, order, axis=1), order, -1)

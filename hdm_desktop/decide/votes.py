@@ -1,0 +1,51 @@
+"""Reads as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Bools, Floats, Ints, log, one_hot
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """M reads: the row of each one's case and reader, its (M, Q) answers, and whether it was aided.
+
+    A read that gave no answer (unsure, unreadable) has -1 throughout.
+    """
+
+    case: Ints
+    reader: Ints
+    answers: Ints
+    aided: Bools
+
+    def __len__(self) -> int:
+        return len(self.case)
+
+    def __getitem__(self, rows: Bools | Ints) -> "Votes":
+        return Votes(self.case[rows], self.reader[rows], self.answers[rows], self.aided[rows])
+
+    def per_case(self, values: Floats | Bools, cases: int) -> Floats:
+        """Sum (M, ...) values into (N, ...)."""
+        return sum_by(self.case, values, cases)
+
+    def tally(self, cases: int, classes: int) -> Floats:
+        """(N, Q, C) votes for each answer."""
+        return self.per_case(one_hot(self.answers, classes), cases)
+
+    def likelihoods(self, confusion: Floats) -> Floats:
+        """(M, Q, C) phi_i(h_i | y) for every y, from (R, Q, C, C) matrices; 1 where not asked."""
+        questions = np.arange(self.answers.shape[1])
+        found = confusion[self.reader[:, None], questions, :, self.answers]
+        return np.where(self.answers[..., None] >= 0, found, 1.0)
+
+    def log_likelihood(self, confusion: Floats, cases: int) -> Floats:
+        """(N, Q, C) sum over each case's reads of log phi_i(h_i | y)."""
+        return self.per_case(log(self.likelihoods(confusion)), cases)
+
+
+def sum_by(groups: Ints, values: Floats | Bools, size: int) -> Floats:
+    """Sum (M, ...) values into (size, ...) by (M,) group numbers."""
+    width = int(np.prod(values.shape[1:]))
+    cells = (groups[:, None] * width + np.arange(width)).ravel()
+    return np.bincount(cells, values.ravel(), size * width).astype(float).reshape(size, *values.shape[1:])

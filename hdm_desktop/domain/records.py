@@ -1,0 +1,86 @@
+"""What a project holds. `key` is a row's number in one store; `id` is its UUID everywhere."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    ANSWERED = "answered"
+    UNSURE = "unsure"
+    UNREADABLE = "unreadable"
+
+
+class Origin(StrEnum):
+    """Where a reference came from."""
+
+    IMPORTED = "imported"
+    AUDIT = "audit"  # agreeing unaided reads of an audit case
+    ADJUDICATED = "adjudicated"
+    CONFIRMED = "confirmed"  # entered later from CT or pathology
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one person says of one case."""
+
+    labels: tuple[str, ...] = ()
+    outcome: Outcome = Outcome.ANSWERED
+    sides: Mapping[str, str] = field(default_factory=dict)
+    other: str = ""
+
+
+@dataclass(frozen=True)
+class Reader:
+    key: int
+    id: str
+    name: str
+    active: bool  # on the team, and so may be asked
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """One image of a case. Only `sha256` identifies it; the path may come to hold another."""
+
+    path: str
+    sha256: str
+    uid: str = ""
+    study: str = ""  # set for radiographs only, whose study is the case
+    patient: str = ""
+    body_part: str = ""
+    view: str = ""
+
+    @property
+    def lateral(self) -> bool:
+        return self.view in {"LL", "RL", "LAT", "LATERAL"}
+
+    @property
+    def frontal(self) -> bool:
+        return self.view in {"PA", "AP"}
+
+
+class ModelKind(StrEnum):
+    ENCODER = "frozen encoder"
+    TABLE = "table of scores"
+    VLM = "vision-language model"
+
+
+@dataclass(frozen=True)
+class Model:
+    """Outputs are comparable only where every field is the same."""
+
+    kind: ModelKind
+    source: str
+    revision: str
+    preprocessing: str
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """A VLM's arguments for and against one label."""
+
+    label: str
+    in_favour: str = ""
+    against: str = ""
+    tokens: int = 0

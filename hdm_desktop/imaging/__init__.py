@@ -1,0 +1,1 @@
+"""File to pixels: one pipeline for the screen, the models and export."""

@@ -1,0 +1,136 @@
+"""DICOM: what a file says of itself, and its pixels with the transforms that it names."""
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.multival import MultiValue
+from pydicom.pixels import apply_color_lut, pixel_array
+
+from hdm_desktop.domain.errors import ImageError
+from hdm_desktop.imaging import codecs
+from hdm_desktop.imaging.picture import Picture, Pixels, Rescale, Table, Window, check_size, full_range
+
+# pydicom's warnings quote header values, which may identify a patient.
+warnings.filterwarnings("ignore", module="pydicom")
+
+_RADIOGRAPHS = {"CR", "DX", "RG"}
+_SYNTAX_OF_ENCODING = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
+
+
+def recognises(head: bytes) -> bool:
+    """The DICM marker or, with no preamble, a first element of group 2 or 8."""
+    return head[128:132] == b"DICM" or head[:2] in (b"\x02\x00", b"\x08\x00", b"\x00\x08")
+
+
+def describe(data: bytes) -> dict[str, str]:
+    """The header fields of an `ImageFile`."""
+    dataset = _parse(data)
+    fields = {"uid": "SOPInstanceUID", "patient": "PatientID"}
+    if dataset.get("Modality") in _RADIOGRAPHS:
+        fields["study"] = "StudyInstanceUID"
+    found = {name: str(dataset.get(keyword) or "").strip() for name, keyword in fields.items()}
+    for name, keyword in (("body_part", "BodyPartExamined"), ("view", "ViewPosition")):
+        found[name] = str(dataset.get(keyword) or "").strip().upper()
+    return found
+
+
+def decode(data: bytes, frame: int) -> Picture:
+    """One frame, with the file's own modality transform and first VOI."""
+    dataset = _parse(data)
+    plugin = codecs.PLUGIN if codecs.is_available(dataset.file_meta.TransferSyntaxUID) else ""
+    stored = pixel_array(dataset, index=frame, decoding_plugin=plugin)
+    stored = stored.astype(stored.dtype.newbyteorder("="), copy=False)
+    frames, aspect = int(dataset.get("NumberOfFrames") or 1), _aspect(dataset)
+    photometric = dataset.PhotometricInterpretation
+    if photometric == "PALETTE COLOR":
+        colour = apply_color_lut(stored, dataset)[..., :3]
+        return Picture(colour, Window(0, np.iinfo(colour.dtype).max), aspect=aspect, frames=frames)
+    if stored.ndim == 3:
+        return Picture(stored, Window(0, 2**dataset.BitsStored - 1), aspect=aspect, frames=frames)
+    modality = _modality(dataset, frame)
+    voi = _voi(dataset, frame) or full_range(modality(_unpadded(dataset, stored)))
+    inverted = photometric == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
+    return Picture(stored, voi, modality, inverted, aspect, frames)
+
+
+def _parse(data: bytes) -> Dataset:
+    dataset = pydicom.dcmread(io.BytesIO(data), force=True)
+    if not any(keyword in dataset for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
+        raise ImageError("a DICOM file with no image in it")
+    check_size(dataset.Rows, dataset.Columns)
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit, little = dataset.original_encoding
+        dataset.file_meta.TransferSyntaxUID = _SYNTAX_OF_ENCODING[bool(implicit), bool(little)]
+    return dataset
+
+
+def _macro(dataset: Dataset, frame: int, sequence: str) -> Any:
+    """Where an enhanced object keeps a frame's attributes; the data set itself otherwise."""
+    for groups, index in (("PerFrameFunctionalGroupsSequence", frame), ("SharedFunctionalGroupsSequence", 0)):
+        items = dataset.get(groups) or []
+        if index < len(items) and items[index].get(sequence):
+            return items[index].get(sequence)[0]
+    return dataset
+
+
+def _modality(dataset: Dataset, frame: int) -> Rescale | Table:
+    source = _macro(dataset, frame, "PixelValueTransformationSequence")
+    for item in _tables(source, "ModalityLUTSequence"):
+        return _table(dataset, item)
+    return Rescale(float(source.get("RescaleSlope") or 1), float(source.get("RescaleIntercept") or 0))
+
+
+def _voi(dataset: Dataset, frame: int) -> Window | Table | None:
+    source = _macro(dataset, frame, "FrameVOILUTSequence")
+    for item in _tables(source, "VOILUTSequence"):
+        table = _table(dataset, item)
+        return Table(table.first, table.entries / max(2 ** item.LUTDescriptor[2] - 1, table.entries.max()))
+    if source.get("WindowCenter") is None or not source.get("WindowWidth"):
+        return None
+    centre, width = _first(source.WindowCenter), _first(source.WindowWidth)
+    function = source.get("VOILUTFunction") or "LINEAR"
+    # PS3.3 C.11.2.1.2: LINEAR ends one value short of centre + width / 2.
+    high = centre + width / 2 - (function == "LINEAR")
+    return Window(centre - width / 2, high, function == "SIGMOID") if width > 0 else None
+
+
+def _tables(source: Dataset, sequence: str) -> list[Dataset]:
+    return [item for item in source.get(sequence) or [] if item.get("LUTDescriptor") and item.get("LUTData")]
+
+
+def _table(dataset: Dataset, item: Dataset) -> Table:
+    length, first, _ = item.LUTDescriptor
+    data = item.LUTData
+    if isinstance(data, bytes):
+        order = "<" if dataset.file_meta.TransferSyntaxUID.is_little_endian else ">"
+        data = np.frombuffer(data, "u1" if len(data) == length else f"{order}u2")
+    return Table(first, np.array(data, dtype=np.float64, ndmin=1))
+
+
+def _unpadded(dataset: Dataset, stored: Pixels) -> Pixels:
+    padding = dataset.get("PixelPaddingValue")
+    if not isinstance(padding, int):
+        return stored
+    low, high = sorted((padding, dataset.get("PixelPaddingRangeLimit", padding)))
+    inside: Pixels = stored[(stored < low) | (stored > high)]
+    return inside
+
+
+def _aspect(dataset: Dataset) -> float:
+    for keyword in ("PixelSpacing", "ImagerPixelSpacing", "PixelAspectRatio"):
+        pair = dataset.get(keyword)
+        if isinstance(pair, MultiValue) and len(pair) == 2 and all(value and value > 0 for value in pair):
+            return float(pair[0]) / float(pair[1])
+    return 1.0
+
+
+def _first(value: Any) -> float:
+    return float(value[0] if isinstance(value, MultiValue) else value)
