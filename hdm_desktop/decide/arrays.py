@@ -59,6 +59,11 @@ def as_ticks(answers: Ints, labels: int, single: bool) -> Bools:
     return present
 
 
+def answered(answers: Ints) -> Bools:
+    """(N,): whether each row of answers has any."""
+    return np.asarray((answers >= 0).any(axis=1))
+
+
 def one_hot(answers: Ints, classes: int) -> Bools:
     """(..., Q) answers as (..., Q, C); a question that was not asked is all False."""
     hot: Bools = answers[..., None] == np.arange(classes)

@@ -6,6 +6,7 @@ import numpy as np
 
 from hdm_desktop.decide.arrays import Floats, Ints, log, one_hot, softmax
 from hdm_desktop.decide.profiles import count, shrink, with_base_rates
+from hdm_desktop.decide.solver import minimise
 from hdm_desktop.decide.votes import Votes
 
 MOST_READS = 4  # cases with more share the last row of weights
@@ -116,13 +117,10 @@ def _random_places(case: Ints, rng: np.random.Generator) -> Ints:
 
 def _regress(terms: Floats, targets: Floats, start: Floats, pull: float) -> Floats:
     """Conditional logit on (S, C, F) terms, with a ridge toward `start`."""
-    from scipy.optimize import minimize  # slow to import, and needed only to fit
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         p, away = softmax(terms @ weights), weights - start
         loss = -(targets * log(p)).sum() + pull * (away**2).sum() / 2
         return float(loss), np.einsum("scf,sc->f", terms, p - targets) + pull * away
 
-    bounds = [(0, None), (0.05, None), *[(None, None)] * (len(start) - 2)]
-    fitted: Floats = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return fitted
+    return minimise(objective, start, [(0, None), (0.05, None), (None, None)])

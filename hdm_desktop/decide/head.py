@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdm_desktop.decide.arrays import TINY, Floats, Ints, log, sigmoid, softmax
+from hdm_desktop.decide.solver import minimise
 
 PENALTIES = 10.0 ** np.arange(3.5, -1.1, -0.75)
 FOLDS = 4
@@ -99,14 +100,12 @@ class _Problem:
         return float((terms * self.asked).sum()), (p - self.present) * self.asked
 
     def solve(self, penalty: float, start: Floats | None = None) -> Floats:
-        from scipy.optimize import minimize  # slow to import, and needed only to fit
-
         labels = len(self.base)
         # A weak pull toward the label's frequency keeps the bias of a label with no positives finite.
         prior = np.concatenate([self.base, np.zeros(1 + self.z.shape[1] * labels)])
         pull = np.concatenate([np.full(labels + 1, 0.1), np.full(self.z.shape[1] * labels, penalty)])
         energy = np.r_[[len(self.z)] * labels, (self.own**2).sum(), (self.z**2).sum(axis=0).repeat(labels)]
-        scale = (pull + 0.03 * energy) ** -0.5
+        scale: Floats = (pull + 0.03 * energy) ** -0.5
 
         def objective(scaled: Floats) -> tuple[float, Floats]:
             theta = scaled * scale
@@ -115,10 +114,7 @@ class _Problem:
             away = theta - prior
             return loss + 0.5 * float((pull * away**2).sum()), (gradient + pull * away) * scale
 
-        first = (prior if start is None else start) / scale
-        options = {"maxiter": 150, "ftol": 1e-6, "maxcor": 5}
-        theta: Floats = minimize(objective, first, jac=True, method="L-BFGS-B", options=options).x * scale
-        return theta
+        return minimise(objective, (prior if start is None else start) / scale) * scale
 
 
 def _out_of_fold(problem: _Problem, folds: Ints, penalty: float, starts: dict[int, Floats]) -> Floats:

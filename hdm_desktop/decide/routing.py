@@ -79,7 +79,7 @@ def expected_help(posterior: Floats, confusion: Floats) -> Floats:
     """
     readers, questions, classes, _ = confusion.shape
     noise = -(confusion * log(confusion)).sum(axis=-1).reshape(readers, questions * classes)
-    help_ = -posterior.reshape(len(posterior), questions * classes) @ noise.T
+    help_: Floats = -posterior.reshape(len(posterior), questions * classes) @ noise.T
     by_question = confusion.transpose(1, 2, 0, 3).reshape(questions, classes, readers * classes)
     step = max(1, 2**20 // max(1, readers * classes))
     for start in range(0, len(posterior), step):
@@ -90,9 +90,9 @@ def expected_help(posterior: Floats, confusion: Floats) -> Floats:
     return help_
 
 
-def rank(worth: Floats, allowed: Bools, most: int) -> Ints:
-    """(N, most) readers by falling worth, padded with -1. Equals take turns, so that none is swamped."""
-    cases, readers = worth.shape
-    turn = (np.arange(readers) - np.arange(cases)[:, None]) % max(readers, 1)
+def rank(worth: Floats, allowed: Bools, numbers: Ints, most: int) -> Ints:
+    """(N, most) readers by falling worth, padded with -1. Equals take turns by the cases' `numbers`."""
+    readers = worth.shape[1]
+    turn = (np.arange(readers) - numbers[:, None]) % max(readers, 1)
     order = np.lexsort((turn, np.where(allowed, -worth.round(9), np.inf)), axis=1)[:, :most]
     return np.where(np.take_along_axis(allowed, order, axis=1), order, -1)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+LATERAL_VIEWS = {"LL", "RL", "LAT", "LATERAL"}
+
 
 class Outcome(StrEnum):
     ANSWERED = "answered"
@@ -16,6 +18,7 @@ class Origin(StrEnum):
 
     IMPORTED = "imported"
     AUDIT = "audit"  # agreeing unaided reads of an audit case
+    SOLO = "solo"  # the unaided read of an audit case by a person who works alone
     ADJUDICATED = "adjudicated"
     CONFIRMED = "confirmed"  # entered later from CT or pathology
 
@@ -53,7 +56,7 @@ class ImageFile:
 
     @property
     def lateral(self) -> bool:
-        return self.view in {"LL", "RL", "LAT", "LATERAL"}
+        return self.view in LATERAL_VIEWS
 
     @property
     def frontal(self) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.multival import MultiValue
-from pydicom.pixels import apply_color_lut, pixel_array
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import pixel_array
 
 from hdm_desktop.domain.errors import ImageError
 from hdm_desktop.imaging import codecs

@@ -1,6 +1,6 @@
 """Decoded pixels, and the one way from them to 8 bits: modality transform, VOI, then one inversion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -79,6 +79,17 @@ class Picture:
         unsigned = np.dtype(f"u{kind.itemsize}")
         table = self._grey(np.arange(256**kind.itemsize).astype(unsigned).view(kind), window)
         return table.take(self.stored.view(unsigned))
+
+    def halved(self) -> "Picture":
+        """Half the size, each pixel the mean of four. An odd last row or column is doubled first."""
+        rows, columns = self.stored.shape[:2]
+        even = np.pad(self.stored, [(0, rows % 2), (0, columns % 2), (0, 0)][: self.stored.ndim], "edge")
+        pairs = even[::2].astype(np.float32) + even[1::2]
+        mean = (pairs[:, ::2] + pairs[:, 1::2]) / 4
+        return replace(self, stored=(mean if even.dtype.kind == "f" else np.rint(mean)).astype(even.dtype))
+
+    def part(self, top: int, bottom: int, left: int, right: int) -> "Picture":
+        return replace(self, stored=self.stored[top:bottom, left:right])
 
     def _grey(self, stored: Pixels, window: Window | None) -> NDArray[np.uint8]:
         shade = (window or self.voi)(np.nan_to_num(self.modality(stored)))

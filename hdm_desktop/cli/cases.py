@@ -1,0 +1,126 @@
+"""Commands about cases: advice, guidance and signing."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hdm_desktop.cli import shell
+from hdm_desktop.cli.shell import AsJson, ProjectPath
+from hdm_desktop.domain.advice import Advice
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.records import Answer, Origin, Outcome
+from hdm_desktop.domain.task import NO_FINDING
+from hdm_desktop.domain.words import fold, percent
+
+app = typer.Typer()
+Labels = Annotated[
+    list[str] | None, typer.Option("--label", metavar="L", help="May be given more than once.")
+]
+
+
+def say_advice(advice: Advice, as_json: bool = False) -> None:
+    if as_json:
+        shell.say_json(advice.as_json())
+        return
+    route, decision = advice.route, advice.decision
+    asked = f" (ask {', '.join(route.readers[:3])})" if route.readers else ""
+    flagged = f"none. {advice.caveat}" if advice.flagged is None else ", ".join(advice.flagged) or "empty"
+    lines = [f"{advice.case}: {route.action}{asked}. {route.reason}", f"set: {flagged}"]
+    if advice.not_ruled_out:
+        lines.append(f"not ruled out: {', '.join(advice.not_ruled_out)}")
+    if decision:
+        lines.append(
+            f"best answer: {', '.join(decision.labels) or NO_FINDING} ({percent(decision.probability)})"
+        )
+    shell.say("\n  ".join(lines))
+
+
+@app.command()
+def advise(
+    folder: ProjectPath,
+    cases: Annotated[list[str] | None, typer.Argument(metavar="[CASE...]")] = None,
+    eligible: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Who may be asked for which case.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the set, route and decision of some cases, or of all."""
+    from hdm_desktop.workflow import advising, promise
+
+    with shell.opened(folder) as project:
+        for advice in advising.advise(project, cases or (), eligible):
+            say_advice(advice, as_json)
+        if warning := promise.warning(project):
+            shell.note(warning)
+
+
+@app.command()
+def guide(
+    folder: ProjectPath,
+    cases: Annotated[list[str], typer.Argument(metavar="CASE...")],
+    labels: Labels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the arguments for and against each flagged label, or the labels named."""
+    from hdm_desktop.workflow import advising, guiding, modelling
+
+    with shell.opened(folder) as project, shell.worker() as worker:
+        shell.note(f"Generated and unverified. {modelling.models(project).guide_warning}".strip())
+        for advice in list(advising.advise(project, cases)):
+            if not (wanted := labels or guiding.labels_to_argue(advice)):
+                shell.note(f"{advice.case} has no flagged label. Name one with --label.")
+            key = advising.find_case(project, advice.case)
+            final = {text.label: text for text in guiding.guide(project, worker, key, wanted)}
+            for text in final.values():
+                if as_json:
+                    sides = {"for": text.in_favour, "against": text.against}
+                    shell.say_json({"case": advice.case, "label": text.label, **sides, "tokens": text.tokens})
+                else:
+                    shell.say(
+                        f"{advice.case}: {text.label}\n  for: {text.in_favour}\n  against: {text.against}"
+                    )
+
+
+def _answer(labels: list[str] | None, outcome: Outcome) -> Answer:
+    if not labels and outcome is Outcome.ANSWERED:
+        raise HdmError(f'Give each label with --label, or --label "{NO_FINDING}".')
+    return Answer(() if list(map(fold, labels or ())) == [fold(NO_FINDING)] else tuple(labels or ()), outcome)
+
+
+@app.command()
+def sign(
+    folder: ProjectPath,
+    case: str,
+    labels: Labels = None,
+    reader: Annotated[str | None, typer.Option(help="By default, whoever is logged in.")] = None,
+    outcome: Outcome = Outcome.ANSWERED,
+    unaided: Annotated[bool, typer.Option("--unaided", help="The reader has seen no advice on it.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Sign a read, and print the case's new advice."""
+    from hdm_desktop.workflow import advising, reading
+
+    with shell.opened(folder) as project:
+        (before,) = advising.advise(project, [case])
+        signer, key = project.acting_as(reader or project.actor), advising.find_case(project, case)
+        say_advice(reading.sign(signer, key, _answer(labels, outcome), None if unaided else before), as_json)
+
+
+@app.command()
+def adjudicate(
+    folder: ProjectPath,
+    case: str,
+    labels: Labels = None,
+    unreadable: Annotated[bool, typer.Option("--unreadable", help="Close the case with no answer.")] = False,
+    confirmed: Annotated[bool, typer.Option("--confirmed", help="It comes from CT or pathology.")] = False,
+) -> None:
+    """Settle a case with a reference."""
+    from hdm_desktop.workflow import adjudicating, advising
+
+    answer = _answer(labels, Outcome.UNREADABLE if unreadable else Outcome.ANSWERED)
+    with shell.opened(folder) as project:
+        origin = Origin.CONFIRMED if confirmed else Origin.ADJUDICATED
+        adjudicating.set_reference(project, advising.find_case(project, case), answer, origin)
+        for advice in advising.advise(project, [case]):
+            say_advice(advice)

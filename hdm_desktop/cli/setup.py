@@ -1,0 +1,118 @@
+"""Commands that make and fill a project."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from hdm_desktop.cli import shell
+from hdm_desktop.cli.shell import ProjectPath
+
+app = typer.Typer()
+
+
+@app.command()
+def new(
+    folder: ProjectPath,
+    task: Annotated[str, typer.Option(metavar="PRESET|FILE.toml", help="chest, blood or a task file.")],
+) -> None:
+    """Make a project."""
+    from hdm_desktop.workflow import opening
+
+    with closing(opening.create(folder, opening.find_task(task))) as project:
+        shell.say(
+            f"Made {folder}: {project.task.name}, {project.task.kind}, {len(project.task.labels)} labels."
+        )
+
+
+@app.command("import")
+def import_(
+    what: Literal["images", "scores", "reads", "references"],
+    folder: ProjectPath,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...")],
+    copy: Annotated[bool, typer.Option("--copy", help="Copy images into the project.")] = False,
+    extend: Annotated[
+        bool, typer.Option("--extend", help="These scores are the active model's too.")
+    ] = False,
+) -> None:
+    """Import images, or tables of scores, reads or references."""
+    from hdm_desktop.workflow import importing_tables as tables
+
+    with shell.opened(folder) as project, shell.progress_bar() as progress:
+        result: tables.Imported
+        if what == "images":
+            from hdm_desktop.workflow.importing_images import import_images
+
+            result = import_images(project, paths, copy, progress)
+        elif what == "scores":
+            result = tables.import_scores(project, paths, extend)
+        else:
+            result = tables.IMPORTS[what](project, paths)
+    shell.notes(result.notes)
+    shell.say(result)
+
+
+@app.command()
+def model(
+    folder: ProjectPath,
+    spec: Annotated[str, typer.Argument(help="A preset, a Hugging Face id or a folder.")],
+    guidance: Annotated[bool, typer.Option("--guidance", help="This model writes the arguments.")] = False,
+) -> None:
+    """Choose a model, and download its weights if they are missing."""
+    from hdm_desktop.workflow.modelling import choose_model
+
+    with shell.opened(folder) as project:
+        chosen = choose_model(project, spec, guidance)
+    shell.say(f"Using {chosen.source} ({chosen.kind}, revision {chosen.revision[:8]}).")
+
+
+@app.command()
+def score(folder: ProjectPath) -> None:
+    """Run the model on the cases that lack its output."""
+    from hdm_desktop.workflow import modelling
+
+    with shell.opened(folder) as project, shell.worker() as worker, shell.progress_bar() as progress:
+        result = modelling.score(project, worker, progress)
+    shell.notes(result.notes)
+    shell.say(result)
+    if result.notes and not result.scored:
+        raise typer.Exit(1)
+
+
+@app.command()
+def calibrate(
+    folder: ProjectPath,
+    source: Annotated[
+        Path | None, typer.Option("--from", help="Carry over this project's calibration.")
+    ] = None,
+) -> None:
+    """Fit the head, probabilities, thresholds and fusion weights."""
+    from hdm_desktop.workflow import calibrating, promise
+
+    with shell.opened(folder) as project:
+        if source:
+            calibrating.carry_over(project, source)
+        else:
+            calibrating.calibrate(project)
+        made = promise.promise(project)
+    shell.say(f"{made.sentence} {made.warning}".strip())
+
+
+@app.command()
+def export(
+    what: Literal["reads", "references", "decisions"],
+    folder: ProjectPath,
+    out: Path,
+    format_: Annotated[str, typer.Option("--format", help="csv or tsv; by default OUT's ending.")] = "",
+    everything: Annotated[bool, typer.Option("--all", help="Best guesses on unsettled cases too.")] = False,
+    patients: Annotated[bool, typer.Option("--patients", help="Include patient ids.")] = False,
+) -> None:
+    """Write a table in the layout that import reads."""
+    from hdm_desktop.domain.words import count
+    from hdm_desktop.workflow import exporting
+
+    with shell.opened(folder) as project:
+        shell.say(
+            f"Wrote {count(exporting.export(project, what, out, format_, everything, patients), 'row')} to {out}."
+        )

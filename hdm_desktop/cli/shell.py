@@ -1,0 +1,84 @@
+"""What the commands share: results on stdout, progress and notes on stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hdm_desktop.domain.progress import Progress, quietly
+
+if TYPE_CHECKING:
+    from hdm_desktop.workflow.modelling import Worker
+    from hdm_desktop.workflow.project import Project
+
+MOST_NOTES = 200
+ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")]
+
+
+def opened(folder: Path) -> "closing[Project]":
+    from hdm_desktop.workflow.opening import open_project
+
+    return closing(open_project(folder, os.environ.get("HDM_READER")))
+
+
+def worker() -> "closing[Worker]":
+    from hdm_desktop.workflow.modelling import Worker
+
+    return closing(Worker())
+
+
+def say(text: object) -> None:
+    print(_printable(str(text)))
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value))
+
+
+def note(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def notes(lines: list[str]) -> None:
+    for line in lines[:MOST_NOTES]:
+        note(line)
+    if len(lines) > MOST_NOTES:
+        note(f"... and {len(lines) - MOST_NOTES:,} more.")
+
+
+def say_table(rows: Iterable[Iterable[object]]) -> None:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield quietly
+        return
+    from rich import console, progress
+
+    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
+        steps: dict[str, progress.TaskID] = {}
+
+        def report(what: str, done: int, total: int) -> None:
+            if what not in steps:
+                for earlier in steps.values():
+                    bar.update(earlier, visible=False)
+                steps[what] = bar.add_task(what, total=total or None)
+            bar.update(steps[what], completed=done)
+
+        yield report
+
+
+def _printable(text: str) -> str:
+    """Names and generated text must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "\N{REPLACEMENT CHARACTER}" for c in text)

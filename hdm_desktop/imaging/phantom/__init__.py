@@ -1,0 +1,1 @@
+"""Synthetic chest radiographs with planted findings, for the demo and the tests."""

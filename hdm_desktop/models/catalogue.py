@@ -1,0 +1,134 @@
+"""From what the user typed to a model on disk. Only `fetch` touches the network."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.records import Model, ModelKind
+
+
+@dataclass(frozen=True)
+class Preset:
+    source: str
+    guidance: bool
+    about: str
+
+
+PRESETS = {
+    "rad-dino": Preset("microsoft/rad-dino", False, "chest radiographs; learns from your references"),
+    "dinov2-base": Preset("facebook/dinov2-base", False, "any images; learns from your references"),
+    "dinov2-small": Preset("facebook/dinov2-small", False, "any images; quickest, and weakest"),
+    "medgemma": Preset("google/medgemma-1.5-4b-it", True, "medically trained; needs an account"),
+}
+DEMO_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+ENCODERS = ("dinov2", "dinov2_with_registers", "vit")
+VLMS = ("idefics3", "smolvlm", "gemma3")
+_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+_PREPROCESSING = {
+    ModelKind.ENCODER: "whole image, bicubic; class token and mean patch token",
+    ModelKind.VLM: "whole image, one tile",
+}
+
+
+def fetch(spec: str) -> Model:
+    """The model that a preset, Hugging Face id or folder names, downloaded if it is not yet here."""
+    if Path(spec).is_dir():
+        folder = Path(spec).resolve()
+        source, revision = str(folder), _folder_revision(folder)
+    else:
+        source = PRESETS[spec.lower()].source if spec.lower() in PRESETS else spec
+        folder = _download(source)
+        revision = folder.name
+    kind = _kind(read_config(folder), source)
+    if not any(folder.glob("*.safetensors")):
+        raise HdmError(
+            f"{source} has no safetensors weights. Other formats can run code, so they are refused."
+        )
+    return Model(kind, source, revision, _PREPROCESSING[kind])
+
+
+def locate(model: Model) -> Path:
+    """The folder that holds exactly this model. It is never swapped for another revision."""
+    if Path(model.source).is_absolute():
+        folder = Path(model.source)
+        if not folder.is_dir() or _folder_revision(folder) != model.revision:
+            raise HdmError(f"The model in {folder} is missing or has changed. Choose it again.")
+        return folder
+    if found := cached(model.source, model.revision):
+        return found
+    raise HdmError(
+        f"The weights of {model.source} are not on this computer. Choose it again to download them."
+    )
+
+
+def warning(model: Model) -> str:
+    """What must be said beside this VLM's text."""
+    if "smolvlm" in model.source.lower():
+        return "Demonstration only: may not describe this image."
+    return "" if "medgemma" in model.source.lower() else "This model is not medically trained."
+
+
+def read_config(folder: Path, name: str = "config.json") -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / name).read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise HdmError(f"{folder} is not a model: it has no readable {name}.") from error
+
+
+def _kind(config: dict[str, Any], source: str) -> ModelKind:
+    architecture = config.get("model_type")
+    if architecture in ENCODERS:
+        return ModelKind.ENCODER
+    if architecture in VLMS:
+        return ModelKind.VLM
+    raise HdmError(f'{source} is a "{architecture}" model. Supported: {", ".join(ENCODERS + VLMS)}.')
+
+
+def _folder_revision(folder: Path) -> str:
+    """A digest of the settings and of both ends of each weights file, which is quick at any size."""
+    digest = hashlib.sha256()
+    for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
+        size = path.stat().st_size
+        with path.open("rb") as stream:
+            digest.update(f"{path.name} {size}".encode() + stream.read(2**20))
+            stream.seek(max(0, size - 2**20))
+            digest.update(stream.read())
+    return digest.hexdigest()[:40]
+
+
+def cached(source: str, revision: str | None) -> Path | None:
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        folder = snapshot_download(
+            source, revision=revision, allow_patterns=_FILES, ignore_patterns=["*/*"], local_files_only=True
+        )
+    except errors.LocalEntryNotFoundError:
+        return None
+    return Path(folder) if any(Path(folder).glob("*.safetensors")) else None
+
+
+def _download(source: str) -> Path:
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        return cached(source, None) or Path(
+            snapshot_download(source, allow_patterns=_FILES, ignore_patterns=["*/*"])
+        )
+    except errors.HFValidationError:
+        raise HdmError(
+            f'"{source}" is not a folder, a Hugging Face id or one of {", ".join(PRESETS)}.'
+        ) from None
+    except errors.GatedRepoError as error:
+        raise HdmError(
+            f"{source} is gated. Accept its terms at https://huggingface.co/{source}, then set HF_TOKEN to a "
+            "token of that account and try again."
+        ) from error
+    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
+        raise HdmError(
+            f"{source} could not be downloaded. Check the name and the connection, or copy the model's "
+            "folder to this computer and give its path."
+        ) from error

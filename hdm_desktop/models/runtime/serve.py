@@ -1,0 +1,43 @@
+"""The worker's loop."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from multiprocessing.connection import Connection
+
+import torch
+
+from hdm_desktop.domain.errors import explain
+from hdm_desktop.models.messages import Describe, Finished, Request, Score, Write
+from hdm_desktop.models.runtime.device import best_device
+from hdm_desktop.models.runtime.encoder import Encoder
+from hdm_desktop.models.runtime.vlm import Vlm
+
+_encoder, _vlm = lru_cache(maxsize=1)(Encoder), lru_cache(maxsize=1)(Vlm)
+
+
+def serve(pipe: Connection) -> None:
+    """Answer requests until the pipe closes. Anything that arrives during a request cancels it."""
+    while True:
+        request = pipe.recv()
+        if not isinstance(request, Request):
+            continue
+        try:
+            with torch.inference_mode():
+                for reply in _replies(request):
+                    pipe.send(reply)
+                    if pipe.poll():
+                        break
+        except Exception as error:  # reported to the user; the worker carries on
+            pipe.send(Finished(f"The model failed. {explain(error)}"))
+        else:
+            pipe.send(Finished())
+
+
+def _replies(request: Request) -> Iterator[object]:
+    match request:
+        case Describe():
+            yield str(best_device())
+        case Score(folder, images):
+            yield from _encoder(folder).score(images)
+        case Write(folder, image, prompts, most_tokens):
+            yield from _vlm(folder).write(image, prompts, most_tokens)

@@ -1,0 +1,121 @@
+"""Cases and their images."""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from hdm_desktop.domain.draws import draw
+from hdm_desktop.domain.records import ImageFile
+from hdm_desktop.domain.words import fold
+from hdm_desktop.store import sql
+from hdm_desktop.store.database import Tx
+from hdm_desktop.store.schema import cases, images
+
+
+class CaseRow(NamedTuple):
+    """A case, with the header of the image that is scored (None where it has no image)."""
+
+    key: int
+    id: str
+    name: str
+    patient: str
+    draw: float
+    audit_rank: int | None
+    body_part: str | None
+    view: str | None
+
+    @property
+    def unit(self) -> str:
+        """Who the case belongs to in a split. A case with no patient stands alone."""
+        return f"patient {self.patient}" if self.patient else f"case {self.name}"
+
+
+class ImageRow(NamedTuple):
+    key: int
+    case: int
+    scored: bool
+    file: ImageFile
+
+
+def load(tx: Tx, keys: sql.Keys = None) -> list[CaseRow]:
+    """In order of key."""
+    own = [cases.c[name] for name in CaseRow._fields[:-2]]
+    statement = (
+        sa.select(*own, images.c.body_part, images.c.view)
+        .outerjoin(images, (images.c.case == cases.c.key) & images.c.scored)
+        .where(sql.among(cases.c.key, keys))
+        .order_by(cases.c.key)
+    )
+    return list(map(CaseRow._make, tx.execute(statement).all()))
+
+
+def all_keys(tx: Tx) -> list[int]:
+    return list(tx.scalars(sa.select(cases.c.key).order_by(cases.c.key)))
+
+
+def audit_keys(tx: Tx) -> list[int]:
+    return list(tx.scalars(sa.select(cases.c.key).where(cases.c.audit_rank.is_not(None))))
+
+
+def find(tx: Tx, name: str) -> int | None:
+    found: int | None = tx.scalar(sa.select(cases.c.key).where(cases.c.folded == fold(name)))
+    return found
+
+
+def by_name(tx: Tx) -> dict[str, int]:
+    """Keys by folded name."""
+    return dict(tx.execute(sa.select(cases.c.folded, cases.c.key)).all())
+
+
+def ensure(tx: Tx, names: Iterable[str], seed: int) -> dict[str, int]:
+    """The keys of the cases of these names, which are added where new."""
+    known, folded = by_name(tx), {name: fold(name) for name in names}
+    new = {form: name for name, form in reversed(folded.items()) if form not in known}
+    rows = [
+        {"id": uuid.uuid4().hex, "name": name, "folded": form, "patient": "", "for_everyone": False}
+        | {"draw": draw(seed, "audit", name)}
+        for form, name in sorted(new.items())
+    ]
+    sql.add(tx, cases, rows)
+    known = by_name(tx) if rows else known
+    return {name: known[form] for name, form in folded.items()}
+
+
+def set_patients(tx: Tx, patients: Mapping[int, str]) -> None:
+    sql.update(tx, cases, "patient", patients)
+
+
+def set_audit_ranks(tx: Tx, ranks: Mapping[int, int | None]) -> None:
+    sql.update(tx, cases, "audit_rank", ranks)
+
+
+def give_to_everyone(tx: Tx, keys: Sequence[int]) -> None:
+    """Make these, and no others, the cases that stay in every queue until that reader has read them."""
+    chosen = sql.among(cases.c.key, keys)
+    tx.execute(cases.update().where(cases.c.for_everyone != chosen).values(for_everyone=chosen))
+
+
+def load_images(tx: Tx, keys: sql.Keys = None) -> list[ImageRow]:
+    """The scored image of each case comes before its companions."""
+    header = [images.c[field.name] for field in fields(ImageFile)]
+    statement = (
+        sa.select(images.c.key, images.c.case, images.c.scored, *header)
+        .where(sql.among(images.c.case, keys))
+        .order_by(images.c.case, images.c.scored.desc(), images.c.key)
+    )
+    return [ImageRow(row[0], row[1], row[2], ImageFile(*row[3:])) for row in tx.execute(statement)]
+
+
+def add_images(tx: Tx, files: Sequence[tuple[int, ImageFile]]) -> None:
+    sql.add(tx, images, [asdict(file) | {"case": case, "scored": False} for case, file in files])
+
+
+def mark_scored(tx: Tx, scored: Mapping[int, bool]) -> None:
+    sql.update(tx, images, "scored", scored)
+
+
+def relink(tx: Tx, paths: Mapping[int, str]) -> None:
+    sql.update(tx, images, "path", paths)

@@ -1,0 +1,85 @@
+"""What is computed from the rest: fits, profile counts, routes and drift checks."""
+
+import io
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from hdm_desktop.store import sql
+from hdm_desktop.store.database import Tx
+from hdm_desktop.store.schema import checks, fits, profiles, routes
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class RouteRow(NamedTuple):
+    """`unread_action` is the action as if nobody had read the case, so it gives no colleague's answer away."""
+
+    case: int
+    action: str
+    unread_action: str
+    reader: int | None
+    decision: str | None
+    probability: float | None
+
+
+class CheckRow(NamedTuple):
+    case: int
+    flagged: str
+    bound: float
+
+
+def fit_version(tx: Tx, name: str) -> str | None:
+    found: str | None = tx.scalar(sa.select(fits.c.version).filter_by(name=name))
+    return found
+
+
+def load_fit(tx: Tx, name: str) -> tuple[dict[str, Any], Arrays]:
+    facts, arrays = tx.execute(sa.select(fits.c.facts, fits.c.arrays).filter_by(name=name)).one()
+    return facts, dict(np.load(io.BytesIO(arrays), allow_pickle=False))
+
+
+def save_fit(tx: Tx, name: str, facts: Mapping[str, Any], arrays: Arrays) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    row = {"name": name, "version": uuid.uuid4().hex, "facts": facts, "arrays": buffer.getvalue()}
+    sql.put(tx, fits, [row])
+
+
+def load_profiles(tx: Tx) -> dict[int, NDArray[np.float64]]:
+    """Flat counts by reader."""
+    return {reader: np.frombuffer(counts, "<f8") for reader, counts in tx.execute(sa.select(profiles))}
+
+
+def save_profiles(tx: Tx, counts: Mapping[int, NDArray[Any]]) -> None:
+    sql.put(tx, profiles, [{"reader": r, "counts": c.astype("<f8").tobytes()} for r, c in counts.items()])
+
+
+def load_routes(tx: Tx, keys: sql.Keys = None) -> list[RouteRow]:
+    statement = sa.select(*routes.c[RouteRow._fields]).where(sql.among(routes.c.case, keys))
+    return list(map(RouteRow._make, tx.execute(statement.order_by(routes.c.case)).all()))
+
+
+def save_routes(tx: Tx, rows: Sequence[RouteRow]) -> None:
+    sql.put(tx, routes, [row._asdict() for row in rows])
+
+
+def count_actions(tx: Tx) -> dict[str, int]:
+    statement = sa.select(routes.c.action, sa.func.count()).group_by(routes.c.action)
+    return dict(tx.execute(statement).all())
+
+
+def load_checks(tx: Tx) -> dict[int, CheckRow]:
+    return {row.case: CheckRow._make(row) for row in tx.execute(sa.select(checks))}
+
+
+def add_checks(tx: Tx, rows: Sequence[CheckRow]) -> None:
+    sql.put(tx, checks, [row._asdict() for row in rows], replace=False)
+
+
+def clear_checks(tx: Tx) -> None:
+    tx.execute(checks.delete())

@@ -1,0 +1,68 @@
+"""Models, and what they have produced: scores and guidance."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from hdm_desktop.domain.records import Guidance, Model, ModelKind
+from hdm_desktop.store import sql
+from hdm_desktop.store.database import Tx
+from hdm_desktop.store.schema import guidance, models, scores
+
+_STORED = np.dtype("<f4")
+
+
+def ensure_model(tx: Tx, model: Model, labels: Sequence[int] | None = None) -> int:
+    insert = models.insert().values(**asdict(model), labels=labels).returning(models.c.key)
+    return int(
+        tx.scalar(sa.select(models.c.key).filter_by(**asdict(model))) or tx.execute(insert).scalar_one()
+    )
+
+
+def model_columns(tx: Tx, key: int) -> list[int] | None:
+    """The labels of a model that gives a score for each; None for an encoder."""
+    found: list[int] | None = tx.scalar(sa.select(models.c.labels).filter_by(key=key))
+    return found
+
+
+def load_model(tx: Tx, key: int) -> Model:
+    row = tx.execute(sa.select(models).filter_by(key=key)).one()
+    return Model(ModelKind(row.kind), row.source, row.revision, row.preprocessing)
+
+
+def load_scores(tx: Tx, model: int, keys: sql.Keys) -> tuple[list[int], NDArray[np.float32]]:
+    """The cases that have this model's output, in order, and their (N, D) outputs."""
+    statement = sa.select(scores.c.case, scores.c.vector).filter_by(model=model).order_by(scores.c.case)
+    rows = tx.execute(statement.where(sql.among(scores.c.case, keys))).all()
+    flat = np.frombuffer(b"".join(vector for _, vector in rows), _STORED)
+    return [case for case, _ in rows], flat.reshape(len(rows), -1 if rows else 0)
+
+
+def scored_cases(tx: Tx, model: int) -> set[int]:
+    return set(tx.scalars(sa.select(scores.c.case).filter_by(model=model)))
+
+
+def save_scores(tx: Tx, model: int, vectors: Mapping[int, NDArray[Any]]) -> None:
+    rows = [{"model": model, "case": c, "vector": v.astype(_STORED).tobytes()} for c, v in vectors.items()]
+    sql.put(tx, scores, rows)
+
+
+def forget_image_outputs(tx: Tx, keys: list[int]) -> None:
+    """Drop what models made of these cases' images, when another image becomes the scored one."""
+    from_images = sa.select(models.c.key).where(models.c.kind != ModelKind.TABLE)
+    for table in (scores, guidance):
+        tx.execute(table.delete().where(sql.among(table.c.case, keys), table.c.model.in_(from_images)))
+
+
+def load_guidance(tx: Tx, case: int, label: int, model: int, prompt: str) -> tuple[str, str, int] | None:
+    statement = sa.select(*guidance.c["in_favour", "against", "tokens"])
+    row = tx.execute(statement.filter_by(case=case, label=label, model=model, prompt=prompt)).first()
+    return row and (row.in_favour, row.against, row.tokens)
+
+
+def save_guidance(tx: Tx, case: int, label: int, model: int, prompt: str, text: Guidance) -> None:
+    sql.put(tx, guidance, [asdict(text) | {"case": case, "label": label, "model": model, "prompt": prompt}])

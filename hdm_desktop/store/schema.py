@@ -1,0 +1,165 @@
+"""The tables. A change here needs a migration; a test compares the two.
+
+Sets of labels are stored as their keys joined by commas, so that a rename touches no read.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+Column = sa.Column[Any]
+
+
+def _key() -> Column:
+    return sa.Column("key", sa.Integer, primary_key=True)
+
+
+def _id() -> Column:
+    return sa.Column("id", sa.String(32), nullable=False, unique=True)
+
+
+def _link(name: str, table: str, *, primary: bool = False, index: bool = False) -> Column:
+    return sa.Column(name, sa.ForeignKey(f"{table}.key"), nullable=False, primary_key=primary, index=index)
+
+
+def _required(kind: Any, *names: str) -> list[Column]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def _named() -> list[Column]:
+    return [
+        _key(),
+        _id(),
+        *_required(sa.Text, "name"),
+        sa.Column("folded", sa.Text, nullable=False, unique=True),
+    ]
+
+
+settings = sa.Table(
+    "settings", metadata, sa.Column("name", sa.Text, primary_key=True), *_required(sa.JSON, "value")
+)
+labels = sa.Table("labels", metadata, *_named())
+readers = sa.Table("readers", metadata, *_named(), *_required(sa.Boolean, "active", "simulated"))
+cases = sa.Table(
+    "cases",
+    metadata,
+    *_named(),
+    *_required(sa.Text, "patient"),
+    *_required(sa.Float, "draw"),
+    sa.Column("audit_rank", sa.Integer, index=True),
+    *_required(sa.Boolean, "for_everyone"),
+)
+images = sa.Table(
+    "images",
+    metadata,
+    _key(),
+    _link("case", "cases", index=True),
+    sa.Column("sha256", sa.String(64), nullable=False, unique=True),
+    *_required(sa.Text, "path", "uid", "study", "patient", "body_part", "view"),
+    *_required(sa.Boolean, "scored"),
+)
+
+# Append-only: triggers refuse UPDATE and DELETE, and a row names the one that it supersedes.
+reads = sa.Table(
+    "reads",
+    metadata,
+    _key(),
+    _id(),
+    _link("case", "cases", index=True),
+    _link("reader", "readers", index=True),
+    *_required(sa.Text, "asked", "present", "outcome", "other", "origin", "actor", "at"),
+    *_required(sa.Boolean, "aided", "acknowledged"),
+    sa.Column("sides", sa.JSON(none_as_null=True)),
+    sa.Column("advice", sa.JSON(none_as_null=True)),
+    sa.Column("advice_shown_at", sa.Text),
+    sa.Column("supersedes", sa.ForeignKey("reads.key"), index=True),
+)
+references = sa.Table(
+    "reference_answers",
+    metadata,
+    _key(),
+    _id(),
+    _link("case", "cases", index=True),
+    *_required(sa.Text, "asked", "present", "origin", "actor", "at"),
+    sa.Column("supersedes", sa.ForeignKey("reference_answers.key"), index=True),
+)
+rests_on = sa.Table(
+    "rests_on",
+    metadata,
+    _link("reference", "reference_answers", primary=True),
+    _link("read", "reads", primary=True),
+)
+events = sa.Table(
+    "events", metadata, _key(), *_required(sa.Text, "at", "actor", "action"), *_required(sa.JSON, "detail")
+)
+
+# When a reader was first shown advice on a case: from then on their reads of it are aided.
+exposures = sa.Table(
+    "exposures",
+    metadata,
+    _link("case", "cases", primary=True),
+    _link("reader", "readers", primary=True),
+    *_required(sa.Text, "at"),
+)
+models = sa.Table(
+    "models",
+    metadata,
+    _key(),
+    *_required(sa.Text, "kind", "source", "revision", "preprocessing"),
+    sa.Column("labels", sa.JSON(none_as_null=True)),  # the keys of the labels that it scores, in order
+)
+scores = sa.Table(
+    "scores",
+    metadata,
+    _link("model", "models", primary=True),
+    _link("case", "cases", primary=True),
+    *_required(sa.LargeBinary, "vector"),
+)
+guidance = sa.Table(
+    "guidance",
+    metadata,
+    _link("case", "cases", primary=True),
+    _link("label", "labels", primary=True),
+    _link("model", "models", primary=True),
+    sa.Column("prompt", sa.Text, primary_key=True),
+    *_required(sa.Text, "in_favour", "against"),
+    *_required(sa.Integer, "tokens"),
+)
+# The set that an audit case had before its reference was known, for the drift alarm.
+checks = sa.Table(
+    "checks",
+    metadata,
+    _link("case", "cases", primary=True),
+    *_required(sa.Text, "flagged"),
+    *_required(sa.Float, "bound"),
+)
+fits = sa.Table(
+    "fits",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    *_required(sa.String(32), "version"),
+    *_required(sa.JSON, "facts"),
+    *_required(sa.LargeBinary, "arrays"),
+)
+
+# Derived: rebuilt from the rest at any time.
+profiles = sa.Table(
+    "profiles", metadata, _link("reader", "readers", primary=True), *_required(sa.LargeBinary, "counts")
+)
+routes = sa.Table(
+    "routes",
+    metadata,
+    _link("case", "cases", primary=True),
+    *_required(sa.Text, "action", "unread_action"),
+    sa.Column("reader", sa.ForeignKey("readers.key")),
+    sa.Column("decision", sa.Text),
+    sa.Column("probability", sa.Float),
+)

@@ -1,0 +1,57 @@
+"""What the query modules share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+
+from hdm_desktop.store.database import Tx
+
+Keys = Sequence[int] | None
+"""Some cases, or None for all."""
+
+
+def among(column: sa.ColumnElement[Any], keys: Keys) -> sa.ColumnElement[bool]:
+    if keys is None:
+        return sa.true()
+    # Written into the statement, since the number of parameters is limited.
+    return column.in_(sa.bindparam(None, [int(key) for key in keys], expanding=True, literal_execute=True))
+
+
+def add(tx: Tx, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        tx.execute(table.insert(), rows)
+
+
+def put(tx: Tx, table: sa.Table, rows: Sequence[Mapping[str, Any]], *, replace: bool = True) -> None:
+    """Insert rows. One whose primary key is taken replaces the old row, or is dropped."""
+    if not rows:
+        return
+    statement = insert(table)
+    rest = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+    if replace and rest:
+        tx.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=rest), rows)
+    else:
+        tx.execute(statement.on_conflict_do_nothing(), rows)
+
+
+def update(tx: Tx, table: sa.Table, column: str, values: Mapping[int, Any]) -> None:
+    """Set one column, by key."""
+    if values:
+        statement = table.update().where(table.c.key == sa.bindparam("row"))
+        tx.execute(statement, [{"row": key, column: value} for key, value in values.items()])
+
+
+def now() -> str:
+    """For people to read. Clocks never decide anything."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def pack(label_keys: Iterable[int]) -> str:
+    return ",".join(map(str, sorted(label_keys)))
+
+
+def unpack(text: str) -> list[int]:
+    return [int(key) for key in text.split(",") if key]

@@ -1,0 +1,28 @@
+"""Starting the window."""
+
+import signal
+import sys
+from collections.abc import Callable
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from hdm_desktop.ui import theme
+from hdm_desktop.ui.window import Window
+
+
+def run(start: Callable[[Window], None]) -> None:
+    """Show the window at once, then do `start` in it, until it is closed."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    app = QApplication(["hdm"])
+    app.setApplicationName("HDM Desktop")
+    theme.apply(app)
+    # Python would otherwise collect on any thread, and Qt objects must die on this one.
+    collector = GarbageCollector()
+    window = Window()
+    sys.excepthook = lambda _kind, error, _trace: window.notice.fail(error)
+    window.show()
+    QTimer.singleShot(0, lambda: start(window))
+    app.exec()
+    collector.timer.stop()

@@ -1,0 +1,46 @@
+"""Results and failures, in a strip that never blocks reading."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame
+
+from hdm_desktop.domain.errors import explain
+from hdm_desktop.ui import widgets as w
+
+SECONDS = 6
+
+
+class Notice(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("notice")
+        self.message, self._notes = w.text(), list[str]()
+        self._details = w.button("Details", self._show_details, "flat")
+        self.setLayout(
+            w.row((self.message, 1), self._details, w.button("Dismiss", self.hide, "flat"), margin=8)
+        )
+        self._timer = QTimer(self, singleShot=True, interval=1000 * SECONDS)
+        self._timer.timeout.connect(self.hide)
+        self.hide()
+
+    def say(self, message: str, notes: list[str]) -> None:
+        """A plain result goes by itself; one with notes stays until it is dismissed."""
+        self._show(f"{message} {notes[0]}" if len(notes) == 1 else message, notes, failed=False)
+        if not notes:
+            self._timer.start()
+
+    def fail(self, error: BaseException) -> None:
+        self._show(explain(error), [], failed=True)
+
+    def _show(self, message: str, notes: list[str], failed: bool) -> None:
+        self._timer.stop()
+        self._notes = notes
+        self.message.setText(message)
+        self._details.setText(f"Show {len(notes):,} notes")
+        self._details.setVisible(len(notes) > 1)
+        w.restyle(self, "failed", failed)
+        self.show()
+
+    def _show_details(self) -> None:
+        box = w.message_box(self, "Notes", "\n".join(self._notes[:5]))
+        box.setDetailedText("\n".join(self._notes))
+        box.open()

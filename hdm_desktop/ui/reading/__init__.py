@@ -1,0 +1,1 @@
+"""The reading page: worklist, viewer and advice panel."""

@@ -1,0 +1,164 @@
+"""The advice panel, read from top to bottom: route, flagged labels, the rest, Sign and next."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame
+
+from hdm_desktop.domain.advice import Action, Advice
+from hdm_desktop.domain.records import Answer, Outcome
+from hdm_desktop.domain.task import NO_FINDING, Task
+from hdm_desktop.domain.words import count, listing, percent
+from hdm_desktop.ui import widgets as w
+from hdm_desktop.ui.reading.form import AnswerForm
+from hdm_desktop.workflow.guiding import labels_to_argue
+from hdm_desktop.workflow.promise import Promise
+from hdm_desktop.workflow.reading import CaseView
+
+
+def in_words(answer: Answer) -> str:
+    if answer.outcome is not Outcome.ANSWERED:
+        return answer.outcome.value.capitalize()
+    named = [
+        f"{label} ({answer.sides[label]})" if label in answer.sides else label for label in answer.labels
+    ]
+    return ", ".join([*named, answer.other] if answer.other else named) or NO_FINDING
+
+
+def headline(advice: Advice, alone: bool) -> str:
+    match advice.route.action:
+        case Action.SETTLED:
+            return "Settled"
+        case Action.CONFIRM:
+            return "One read should do"
+        case _ if alone:
+            return (
+                "Take a second look" if advice.flagged is not None or advice.decision else "Your read decides"
+            )
+        case Action.ADJUDICATE:
+            return "To adjudicate"
+    return f"Defer: ask {listing(advice.route.readers[:2], 'or')}" if advice.route.readers else "Defer"
+
+
+class Panel(QFrame):
+    signed = Signal(object)  # an Answer
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.setObjectName("side")
+        self._task, self._ready = task, False
+        self._view: CaseView | None = None
+        self.headline, self.reason, self.reads = w.text("", "heading"), w.text(), w.text("", "muted")
+        self._route = w.frame(w.column(self.headline, self.reason, self.reads, margin=10, spacing=3), "route")
+        self.warning, self.form = w.text("", "warning"), AnswerForm(task)
+        self.sign = w.button("", self.sign_answer, "primary")
+        self.unsure = w.button("Unsure", lambda: self._decline(Outcome.UNSURE), "flat")
+        self.unreadable = w.button("Unreadable", lambda: self._decline(Outcome.UNREADABLE), "flat")
+        w.explain(self.unsure, "Sign without an answer. The case goes to someone else.")
+        w.explain(self.unreadable, "Sign that this image cannot be read.")
+        self.extras = w.row(self.unsure, self.unreadable, w.STRETCH, spacing=2)
+        self._content = w.frame(w.column(self._route, self.warning, self.form))
+        body = w.scrolling(w.column(self._content, w.STRETCH, margin=12))
+        self.setLayout(w.column(body, w.column(self.extras, self.sign, margin=12, spacing=6), spacing=0))
+        for button in (self.sign, self.unsure, self.unreadable):
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.form.edited.connect(self._update_buttons)
+        self.clear()
+
+    def clear(self) -> None:
+        self._view = None
+        self._content.hide()
+        for row in self.form.rows.values():
+            row.collapse()
+        self.form.set_answer(Answer())
+        self._update_buttons()
+
+    def set_ready(self, ready: bool) -> None:
+        """Nothing can be signed before its image is on screen, or while a read is being saved."""
+        self._ready = ready
+        self._update_buttons()
+
+    def show_case(self, view: CaseView, promise: Promise | None) -> None:
+        self._view = view
+        self._show_route(view, promise)
+        advice = view.advice
+        w.say(self.warning, promise.warning if promise and advice and advice.flagged is not None else "")
+        if advice is None or not advice.scores:
+            self.form.arrange("", (), "")
+        elif advice.flagged is None:
+            self.form.arrange("Ranked highest, with no guarantee", labels_to_argue(advice), "")
+        else:
+            unproven = f"Not ruled out: {', '.join(advice.not_ruled_out)}" * bool(advice.not_ruled_out)
+            self.form.arrange("Flagged" if advice.flagged else "Nothing flagged", advice.flagged, unproven)
+            w.explain(self.form.between, "Too few calibration cases had these for the set to say anything.")
+        for at, (label, row) in enumerate(self.form.rows.items()):
+            figure, meaning = _figure(label, at, advice, promise)
+            row.figure.setText(figure)
+            w.explain(row.figure, meaning)
+            row.expander.setVisible(not view.blind and bool(view.images))
+            if view.blind:
+                row.collapse()
+        self._content.show()
+        self._update_buttons()
+
+    def sign_answer(self) -> None:
+        if self.sign.isEnabled():
+            self.signed.emit(self.form.answer())
+
+    def _decline(self, outcome: Outcome) -> None:
+        self.signed.emit(Answer(outcome=outcome, other=self.form.other.text()))
+
+    def _show_route(self, view: CaseView, promise: Promise | None) -> None:
+        advice, lines = view.advice, []
+        if advice is None:
+            self.headline.setText("Audit case: your answer first" if view.audit else "Your answer first")
+            self.reason.setText(
+                "Advice appears once you have given an unaided answer. You may then revise it."
+            )
+        else:
+            self.headline.setText(headline(advice, view.alone))
+            self.reason.setText(advice.route.reason)
+            lines += [advice.caveat] if advice.caveat not in advice.route.reason else []
+        if promise and promise.needed and (view.audit or (advice and advice.scores)):
+            lines.append(f"Sets start after about {count(promise.needed, 'more audit case')}.")
+        if view.own and advice:
+            if advice.decision and (view.colleagues or advice.decision.labels != view.own.labels):
+                lines.append(f"Best answer: {in_words(Answer(advice.decision.labels))}")
+            lines += [
+                f"You: {in_words(view.own)}",
+                *(f"{r.reader}: {in_words(r.answer)}" for r in view.colleagues),
+            ]
+        w.say(self.reads, "\n".join(lines))
+        w.restyle(self._route, "action", advice.route.action.value if advice else "")
+
+    def _update_buttons(self) -> None:
+        view, answer = self._view, self.form.answer()
+        empty = "" if self._task.single or answer.labels or answer.other or not view else f' "{NO_FINDING}"'
+        if view and view.own:
+            words = "Keep and next" if answer == view.own else f"Sign revision{empty} and next"
+        else:
+            words = f"Sign{empty} unaided" if view and view.blind else f"Sign{empty} and next"
+        self.sign.setText(words)
+        self.sign.setEnabled(bool(view) and self._ready and self.form.complete)
+        for button in (self.unsure, self.unreadable):
+            button.setEnabled(bool(view) and self._ready)
+
+
+def _figure(label: str, at: int, advice: Advice | None, promise: Promise | None) -> tuple[str, str]:
+    """What stands beside a label, and the sentence behind it."""
+    if advice is None or label not in advice.scores or label in advice.not_ruled_out:
+        return "", ""
+    score = advice.scores[label]
+    if advice.flagged is None:
+        return (
+            f"score {score:.2f}",
+            "The model's raw score. It is not a probability and carries no guarantee.",
+        )
+    if label in advice.flagged:
+        return percent(
+            score
+        ), f"Of cases that the model scores like this, about {percent(score)} have {label}."
+    if not (promise and promise.misses and promise.misses.count[at]):
+        return "", ""
+    had = int(promise.misses.count[at])
+    missed = round(promise.misses.share[at] * had)
+    meaning = f"Not flagged, which does not rule it out: sets missed it in {missed} of the {had} calibration patients"
+    return f"missed {missed}/{had}", f"{meaning} who had it."

@@ -1,0 +1,108 @@
+"""The open project as the pages share it, and the work that goes on behind them."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from hdm_desktop.domain.progress import Progress
+from hdm_desktop.ui.jobs import Job, Jobs, Lane
+from hdm_desktop.workflow import calibrating, modelling
+from hdm_desktop.workflow.project import Project
+
+T = TypeVar("T")
+
+
+class Session(QObject):
+    changed = Signal()  # something in the store did
+    actor_changed = Signal()
+    progressed = Signal(str, int, int)  # an empty text when the work has ended
+    said = Signal(str, list)  # a message and its details
+    task_wanted = Signal(object)  # a changed Task, with which the window opens the project again
+    remarked = Signal(str)  # a line for the status bar
+
+    def __init__(self, project: Project, worker: modelling.Worker, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project, self.worker, self.jobs = project, worker, Jobs(self)
+
+    def act_as(self, name: str) -> None:
+        self.project = self.project.acting_as(name)
+        self.actor_changed.emit()
+        self.changed.emit()
+
+    def fetch(
+        self, topic: str, query: Callable[[Project], T], show: Callable[[T], object], lane: Lane = Lane.PAGE
+    ) -> None:
+        """Ask the workflow something, and show only the latest answer on this topic."""
+        project = self.project
+        self.jobs.run(lane, lambda _: query(project), show, topic=topic)
+
+    def save(self, change: Callable[[Project], object], recalibrate: bool = False) -> None:
+        """Make a small change that must not be lost."""
+        project = self.project
+
+        def done(_: object) -> None:
+            self.changed.emit()
+            if recalibrate:
+                self.keep_up()
+
+        self.jobs.run(Lane.SAVE, lambda _: change(project), done)
+
+    def perform(
+        self,
+        what: str,
+        work: Callable[[Project, Progress], T],
+        done: Callable[[T], object] = lambda _: None,
+        lane: Lane = Lane.LONG,
+        topic: str = "",
+    ) -> None:
+        """Do something slow, with progress in the status bar."""
+        project = self.project
+
+        def run(job: Job) -> T:
+            if what:
+                job.tell(self.progressed.emit, what, 0, 0)
+            steps = {what}
+
+            def progress(step: str, done: int, total: int) -> None:
+                if step not in steps:  # what the step before has stored can be shown already
+                    steps.add(step)
+                    job.tell(self.changed.emit)
+                job.tell(self.progressed.emit, step, done, total)
+
+            return work(project, progress)
+
+        def end(then: Callable[[], object]) -> None:
+            self.progressed.emit("", 0, 0)
+            then()
+            self.changed.emit()
+
+        self.jobs.run(
+            lane,
+            run,
+            lambda result: end(lambda: done(result)),
+            lambda error: end(lambda: self.jobs.failed.emit(error)),
+            topic,
+        )
+
+    def keep_up(self) -> None:
+        """Score what lacks scores, then calibrate if that is due."""
+
+        def work(project: Project, progress: Progress) -> modelling.Scoring:
+            scoring = modelling.Scoring()
+            if modelling.models(project).waiting:
+                scoring = modelling.score(project, self.worker, progress)
+            if calibrating.is_due(project):
+                progress("Calibrating", 0, 0)
+                calibrating.calibrate(project, by_hand=False)
+            return scoring
+
+        def done(scoring: modelling.Scoring) -> None:
+            if scoring.scored and scoring.notes:
+                self.said.emit(str(scoring), scoring.notes)
+
+        self.perform("", work, done, Lane.MODEL, "upkeep")
+
+    def close(self) -> None:
+        self.jobs.close()
+        self.project.close()

@@ -1,0 +1,67 @@
+"""The first screen, and the recent projects that it lists."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QWidget
+
+from hdm_desktop.ui import theme
+from hdm_desktop.ui import widgets as w
+from hdm_desktop.workflow import places
+
+MOST_RECENT = 6
+
+
+def user_settings() -> QSettings:
+    return QSettings(str(places.config_folder() / "window.ini"), QSettings.Format.IniFormat)
+
+
+def recent_projects() -> list[str]:
+    stored = user_settings().value("recent", [], list)
+    return [str(path) for path in stored] if isinstance(stored, list) else []
+
+
+def remember(folder: Path) -> None:
+    user_settings().setValue("recent", list(dict.fromkeys([str(folder), *recent_projects()]))[:MOST_RECENT])
+
+
+class Welcome(QWidget):
+    def __init__(self, do: Callable[[str], None], open_path: Callable[[Path], None]) -> None:
+        super().__init__()
+        logo = w.text()
+        logo.setPixmap(theme.icon("hdm").pixmap(64, 64))
+        ways = (
+            ("Read a folder", "Open images or a CD and start at once.", "Open images", "open_images"),
+            ("Lead a team", "Your own labels, readers and old reads.", "New project", "new_project"),
+            ("Look around", "Synthetic chests, a simulated team, real models.", "Open the demo", "demo"),
+        )
+        self.buttons = {
+            name: w.button(verb, partial(do, name), "primary" * (name == "open_images"))
+            for *_, verb, name in ways
+        }
+        cards = [
+            (w.card(title, w.text(about, "muted"), w.STRETCH, self.buttons[name]), 1)
+            for title, about, _, name in ways
+        ]
+        recent = [
+            w.row(w.button(path, partial(open_path, Path(path)), "flat"), w.STRETCH)
+            for path in recent_projects()
+        ]
+        body = w.frame(
+            w.column(
+                w.row(logo, (w.text("HDM Desktop", "hero"), 1), spacing=16),
+                w.text(
+                    "Read medical images with a local model beside you. Nothing leaves this computer.", "lead"
+                ),
+                w.row(*cards, spacing=16),
+                w.row(
+                    w.button("Open a project\N{HORIZONTAL ELLIPSIS}", partial(do, "open_project")), w.STRETCH
+                ),
+                w.column(w.text("RECENT" * bool(recent), "section"), *recent, spacing=2),
+                spacing=20,
+            )
+        )
+        body.setFixedWidth(780)
+        self.setLayout(w.column(w.STRETCH, w.row(w.STRETCH, body, w.STRETCH), w.STRETCH))

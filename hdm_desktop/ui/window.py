@@ -1,0 +1,178 @@
+"""The frame: menus, status bar, and which project is open."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QProgressBar, QSizePolicy, QWidget
+
+from hdm_desktop.domain.task import Task
+from hdm_desktop.ui import transfers, welcome
+from hdm_desktop.ui import widgets as w
+from hdm_desktop.ui.commands import COMMANDS, Needs
+from hdm_desktop.ui.jobs import Jobs, Lane
+from hdm_desktop.ui.notice import Notice
+from hdm_desktop.ui.page import Page
+from hdm_desktop.ui.reading.page import ReadingPage
+from hdm_desktop.ui.session import Session
+from hdm_desktop.ui.workspace import P, Workspace
+from hdm_desktop.workflow import demo, modelling, opening
+from hdm_desktop.workflow.project import Project
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("HDM Desktop")
+        self.setAcceptDrops(True)
+        self.resize((self.screen().availableSize() - QSize(2, 26)).boundedTo(QSize(1600, 980)))
+        self.workspace: Workspace | None = None
+        self.notice, self.jobs, self.worker = Notice(), Jobs(self), modelling.Worker()
+        self.jobs.failed.connect(self.notice.fail)
+        self.commands = self._make_menus()
+        self._content: QWidget = welcome.Welcome(
+            lambda name: self.commands[name].trigger(), self.open_project
+        )
+        self._layout = w.column((self._content, 1), self.notice, spacing=0)
+        self.setCentralWidget(w.frame(self._layout))
+        self.remark, self._step = w.text("", "muted", wrap=False), w.text("", "muted", wrap=False)
+        self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._bar = w.named(QProgressBar(textVisible=False), "Progress")
+        self._bar.setMaximumWidth(180)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addWidget(w.frame(w.row((self.remark, 1), self._step, self._bar, margin=3)), 1)
+        self._show_progress("", 0, 0)
+        self._enable_commands()
+
+    @property
+    def session(self) -> Session:
+        assert self.workspace, "the command needs a project"
+        return self.workspace.session
+
+    def go(self, kind: type[P]) -> P:
+        assert self.workspace, "the command needs a project"
+        return self.workspace.go(kind)
+
+    def open_project(self, folder: Path) -> None:
+        self._open(lambda: opening.open_project(folder))
+
+    def create_project(self, folder: Path, task: Task) -> None:
+        self._open(lambda: opening.create(folder, task))
+
+    def open_path(self, path: Path) -> None:
+        """A project opens as itself. Other folders and files are added to the personal project."""
+        if opening.is_project(path):
+            self.open_project(path)
+        else:
+            self._open(opening.personal_project, lambda: self._read([path]))
+
+    def open_demo(self, folder: Path, recipe: demo.Recipe | None = None) -> None:
+        def fill() -> None:
+            self.session.perform(
+                "Preparing the demo",
+                lambda p, progress: demo.fill(p, self.worker, progress, recipe),
+                lane=Lane.MODEL,
+            )
+
+        self._open(lambda: demo.open_demo(folder), fill)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if opening.is_project(paths[0]):
+            self.open_project(paths[0])
+        elif self.workspace:
+            self._read(paths)
+        else:
+            self._open(opening.personal_project, lambda: self._read(paths))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._close_project()
+        self.jobs.close()
+
+    def _read(self, paths: list[Path]) -> None:
+        transfers.import_images(self.session, paths, lambda keys: self.go(ReadingPage).open_first_of(keys))
+
+    def _open(
+        self,
+        load: Callable[[], Project],
+        then: Callable[[], None] | None = None,
+        page: type[Page] = ReadingPage,
+    ) -> None:
+        def show(project: Project) -> None:
+            self._close_project()
+            self.worker = modelling.Worker()
+            session = Session(project, self.worker, self)
+            session.jobs.failed.connect(self.notice.fail)
+            session.said.connect(self.notice.say)
+            session.remarked.connect(self.remark.setText)
+            session.actor_changed.connect(self.remark.clear)  # it may tell of the last reader's answer
+            session.progressed.connect(self._show_progress)
+            session.task_wanted.connect(self._change_task)
+            session.changed.connect(self._fetch_options)
+            self._show(Workspace(session, page))
+            self.setWindowTitle(f"{project.task.name} - HDM Desktop")
+            welcome.remember(project.folder)
+            self._fetch_options()
+            (then or session.keep_up)()
+
+        self.jobs.run(Lane.LONG, lambda _: load(), show, topic="open")
+
+    def _change_task(self, task: Task) -> None:
+        assert self.workspace
+        self._open(partial(opening.change_task, self.session.project, task), page=type(self.workspace.page))
+
+    def _show(self, workspace: Workspace) -> None:
+        self._layout.replaceWidget(self._content, workspace)
+        self._content.hide()
+        self._content.deleteLater()
+        self._content = self.workspace = workspace
+        workspace.tabs.currentChanged.connect(self._enable_commands)
+        self.notice.hide()
+        self.remark.clear()
+        self._show_progress("", 0, 0)
+        self._enable_commands()
+
+    def _close_project(self) -> None:
+        if self.workspace:
+            self.session.jobs.cancel()
+            self.worker.close()
+            self.session.close()
+
+    def _make_menus(self) -> dict[str, QAction]:
+        menus = {name: self.menuBar().addMenu(name) for name in dict.fromkeys(c.menu for c in COMMANDS)}
+        actions = {}
+        for command in COMMANDS:
+            if command.new_group:
+                menus[command.menu].addSeparator()
+            actions[command.id] = action = menus[command.menu].addAction(
+                command.title.replace("...", "\N{HORIZONTAL ELLIPSIS}")
+            )
+            action.setShortcuts([QKeySequence(key) for key in command.keys])
+            action.setCheckable(bool(command.option))
+            action.setAutoRepeat(command.id != "sign")
+            action.triggered.connect(lambda _=False, run=command.run: run(self))
+        return actions
+
+    def _enable_commands(self) -> None:
+        page = self.workspace and self.workspace.page
+        has = Needs.READING if isinstance(page, ReadingPage) else Needs.PROJECT if page else Needs.NOTHING
+        for command in COMMANDS:
+            self.commands[command.id].setEnabled(command.needs <= has)
+
+    def _fetch_options(self) -> None:
+        def show(options: opening.Options) -> None:
+            for name, on in vars(options).items():
+                self.commands[name].setChecked(on)
+
+        self.session.fetch("options", opening.options, show)
+
+    def _show_progress(self, what: str, done: int, total: int) -> None:
+        self._step.setText(f"{what}: {done:,} of {total:,}" if total else what)
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
+        self._bar.setVisible(bool(what))

@@ -1,0 +1,152 @@
+"""Importing scores, reads and references. Each import is all or nothing, and changes nothing twice."""
+
+import hashlib
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Floats, Ints
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.records import Model, ModelKind, Origin
+from hdm_desktop.domain.words import count, fold
+from hdm_desktop.exchange import tables
+from hdm_desktop.store import answers, cases, outputs, settings
+from hdm_desktop.store.database import Tx
+from hdm_desktop.workflow import audit, team, upkeep
+from hdm_desktop.workflow.project import Project
+from hdm_desktop.workflow.state import State
+
+
+@dataclass
+class Imported:
+    noun: str
+    added: int = 0
+    known: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"Imported {count(self.added, self.noun)}" + (
+            f"; {self.known:,} already here." if self.known else "."
+        )
+
+
+def import_reads(project: Project, paths: Sequence[Path]) -> Imported:
+    parsed, result = [tables.read_reads(path, project.task) for path in paths], Imported("read")
+    with project.writing() as tx:
+        for table in parsed:
+            keys, readers = _admit(project, tx, table, result), team.enrol(tx, table.readers)
+            new: dict[bool, dict[str, answers.NewRead]] = {False: {}, True: {}}
+            for row, (asked, present, content) in enumerate(_packed(project, table.ticks)):
+                reader, aided, outcome = readers[table.readers[row]], table.aided[row], table.outcomes[row]
+                other = table.others[row]
+                id_ = _id(
+                    "read", fold(table.cases[row]), fold(table.readers[row]), content, aided, outcome, other
+                )
+                new[aided][id_] = answers.NewRead(
+                    id_, keys[row], reader.key, asked, present, aided, "imported", outcome, other=other
+                )
+            # Where a table holds both, the aided read is the revision.
+            added = sum(answers.add_reads(tx, list(new[aided].values()), project.actor) for aided in new)
+            result.added, result.known = result.added + added, result.known + len(keys) - added
+        return _finish(project, tx, result)
+
+
+def import_references(project: Project, paths: Sequence[Path]) -> Imported:
+    parsed, result = [tables.read_references(path, project.task) for path in paths], Imported("reference")
+    with project.writing() as tx:
+        for table in parsed:
+            keys = _admit(project, tx, table, result)
+            new = {
+                key: answers.NewReference(
+                    _id("reference", fold(name), content), key, asked, present, Origin.IMPORTED
+                )
+                for key, name, (asked, present, content) in zip(
+                    keys, table.cases, _packed(project, table.ticks), strict=True
+                )
+            }
+            added = audit.add_references(State(project, tx), list(new.values()))
+            result.added, result.known = result.added + added, result.known + len(keys) - added
+        return _finish(project, tx, result)
+
+
+def import_scores(project: Project, paths: Sequence[Path], extend: bool = False) -> Imported:
+    """The tables together become the active model.
+
+    They are more output of the active table's model instead, so that its calibration holds, where they
+    repeat some of its scores exactly and contradict none, or where the user says so with `extend`.
+    """
+    parsed, result = [tables.read_scores(path, project.task) for path in paths], Imported("scored case")
+    with project.writing() as tx:
+        vectors: dict[int, Floats] = {}
+        digest = hashlib.sha256(repr(project.label_keys).encode())
+        for table in parsed:
+            for row, key in enumerate(_admit(project, tx, table, result)):
+                if (vectors.setdefault(key, table.scores[row]) != table.scores[row]).any():
+                    raise table.sheet.error(
+                        row, "case", "another of these tables gives this case other scores"
+                    )
+        for key in sorted(vectors):
+            digest.update(b"%d " % key + vectors[key].tobytes())
+        model = settings.load(tx).get("scorer")
+        comparable = model and outputs.model_columns(tx, model) == list(project.label_keys)
+        shared, old = (
+            outputs.load_scores(tx, model, list(vectors)) if model and comparable else ([], np.zeros(0))
+        )
+        agrees = comparable and all((vectors[key] == row).all() for key, row in zip(shared, old, strict=True))
+        if extend and not agrees:
+            raise HdmError(
+                "These scores do not extend the active model: it is no such table, or they contradict it."
+            )
+        if not model or not (agrees and (shared or extend)):
+            table_model = Model(ModelKind.TABLE, paths[0].name, digest.hexdigest()[:40], "as imported")
+            model = outputs.ensure_model(tx, table_model, project.label_keys)
+        result.added = len(vectors.keys() - outputs.scored_cases(tx, model))
+        result.known = len(vectors) - result.added
+        outputs.save_scores(tx, model, vectors)
+        settings.save(tx, scorer=model)
+        return _finish(project, tx, result)
+
+
+def _admit(project: Project, tx: Tx, table: tables.Table, result: Imported) -> list[int]:
+    """Each row's case, made where new. A table's patient replaces the one from an image's header."""
+    keys = cases.ensure(tx, table.cases, project.task.seed)
+    cases.set_patients(
+        tx, {keys[c]: patient for c, patient in zip(table.cases, table.patients, strict=True) if patient}
+    )
+    result.notes += table.notes
+    return [keys[name] for name in table.cases]
+
+
+def _packed(project: Project, ticks: Ints) -> list[tuple[str, str, str]]:
+    """Each row's labels asked and present as stored, and a form of both that is the same in any project."""
+    forms: dict[bytes, tuple[str, str, str]] = {}
+    for row in ticks:
+        if row.tobytes() not in forms:
+            content = sorted(
+                (fold(n), tick)
+                for n, tick in zip(project.task.labels, row.tolist(), strict=True)
+                if tick >= 0
+            )
+            forms[row.tobytes()] = project.pack(row >= 0), project.pack(row == 1), repr(content)
+    return [forms[row.tobytes()] for row in ticks]
+
+
+def _id(*content: object) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_OID, "\0".join(map(str, content))).hex
+
+
+def _finish(project: Project, tx: Tx, result: Imported) -> Imported:
+    if result.added:
+        settings.record(tx, project.actor, "import", what=result.noun, added=result.added)
+    upkeep.rebuild(project, tx)
+    return result
+
+
+IMPORTS: dict[str, Callable[[Project, Sequence[Path]], Imported]] = {
+    "scores": import_scores,
+    "reads": import_reads,
+    "references": import_references,
+}

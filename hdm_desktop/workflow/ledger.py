@@ -1,0 +1,128 @@
+"""All that is known of some cases, as arrays whose rows follow the cases' keys."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hdm_desktop.decide import profiles
+from hdm_desktop.decide.arrays import Bools, Floats, Ints, as_answers
+from hdm_desktop.decide.votes import Votes
+from hdm_desktop.domain.records import Origin
+from hdm_desktop.store import answers, cases, sql
+from hdm_desktop.workflow import opinions
+from hdm_desktop.workflow.state import State
+
+
+@dataclass
+class Ledger:
+    """Each part is loaded when first used, within the state's transaction."""
+
+    state: State
+    only: sql.Keys = None
+
+    @cached_property
+    def cases(self) -> list[cases.CaseRow]:
+        return cases.load(self.state.tx, self.only)
+
+    @cached_property
+    def keys(self) -> Ints:
+        return np.array([case.key for case in self.cases], int)
+
+    def rows(self, keys: list[int]) -> Ints:
+        return np.searchsorted(self.keys, keys)
+
+    @cached_property
+    def audit(self) -> Bools:
+        return np.array([case.audit_rank is not None for case in self.cases], bool)
+
+    @cached_property
+    def opinions(self) -> opinions.Opinions:
+        return opinions.load(self.state, self.cases)
+
+    @cached_property
+    def reads(self) -> list[answers.ReadRow]:
+        return answers.load_reads(self.state.tx, self.only)
+
+    @cached_property
+    def read_ticks(self) -> Ints:
+        return self.state.project.ticks(self.reads)
+
+    @cached_property
+    def history(self) -> Votes:
+        """One vote for each of `reads`."""
+        return Votes(
+            self.rows([read.case for read in self.reads]),
+            self.state.reader_rows([read.reader for read in self.reads]),
+            as_answers(self.read_ticks, self.state.project.task.single),
+            np.array([read.aided for read in self.reads], bool),
+        )
+
+    @cached_property
+    def _pairs(self) -> Ints:
+        return self.history.case * len(self.state.readers) + self.history.reader
+
+    @cached_property
+    def latest(self) -> Ints:
+        """The place in `reads` of each reader's latest read of each case."""
+        return _last_of_each(self._pairs)
+
+    @cached_property
+    def counted(self) -> Ints:
+        """The places of the reads that profiles count: the latest unaided one and the latest aided one."""
+        return _last_of_each(2 * self._pairs + self.history.aided)
+
+    @cached_property
+    def votes(self) -> Votes:
+        """Each reader's current answer. One that advice did not change is still unaided."""
+        current, unaided = self.history[self.latest], self.counted[~self.history.aided[self.counted]]
+        at = np.searchsorted(self._pairs[self.latest], self._pairs[unaided])
+        current.aided[at] &= (current.answers[at] != self.history.answers[unaided]).any(axis=1)
+        return current
+
+    @cached_property
+    def reference_rows(self) -> list[answers.ReferenceRow]:
+        """One person's own reading stands as the reference only while they work alone."""
+        rows = answers.load_references(self.state.tx, self.only)
+        return rows if self.state.alone else [row for row in rows if row.origin != Origin.SOLO]
+
+    @cached_property
+    def origins(self) -> list[str | None]:
+        origin = {row.case: row.origin for row in self.reference_rows}
+        return [origin.get(case.key) for case in self.cases]
+
+    @cached_property
+    def references(self) -> Ints:
+        """(N, L) ticks, -1 throughout where there is no reference."""
+        project = self.state.project
+        ticks = np.full((len(self.cases), len(project.label_keys)), -1, np.int8)
+        ticks[self.rows([row.case for row in self.reference_rows])] = project.ticks(self.reference_rows)
+        return ticks
+
+    @cached_property
+    def truth(self) -> Ints:
+        """(N, Q) references."""
+        return as_answers(self.references, self.state.project.task.single)
+
+    def independent_truth(self, votes: Votes) -> Ints:
+        """(M, Q): each vote's reference, unless that rests on the same reader's read."""
+        pairs, readers = answers.dependent_readers(self.state.tx, self.only), len(self.state.readers)
+        codes = self.rows([case for case, _ in pairs]) * readers + self.state.reader_rows(
+            [r for _, r in pairs]
+        )
+        return np.where(
+            np.isin(votes.case * readers + votes.reader, codes)[:, None], -1, self.truth[votes.case]
+        )
+
+    def counts(self) -> Floats:
+        """What these cases add to the profiles."""
+        votes = self.history[self.counted]
+        return profiles.tabulate(
+            votes, self.independent_truth(votes), self.opinions.model, self.state.team.judge
+        )
+
+
+def _last_of_each(groups: Ints) -> Ints:
+    """The last place of each value, in order of value."""
+    last: Ints = len(groups) - 1 - np.unique(groups[::-1], return_index=True)[1]
+    return last

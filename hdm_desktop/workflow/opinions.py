@@ -1,0 +1,96 @@
+"""What the active model says of some cases, and where it may not be relied on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Bools, Floats, as_questions
+from hdm_desktop.decide.calibration import is_bounded, unit_scores
+from hdm_desktop.domain.records import LATERAL_VIEWS, ModelKind
+from hdm_desktop.domain.words import listing
+from hdm_desktop.store import outputs
+from hdm_desktop.store.cases import CaseRow
+from hdm_desktop.workflow.state import State
+
+CHUNK = 4096
+NO_MODEL = "No model has been chosen."
+UNSCORED = "The model has not scored this case."
+UNCALIBRATED = "The model is not calibrated yet."
+UNLIKE = "This image is unlike those that the model was calibrated on."
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """(N, L) arrays. Where `caveats` gives a reason there is no set, and `scores` is raw or nan."""
+
+    scores: Floats
+    flagged: Bools
+    not_ruled_out: Bools
+    caveats: list[str]
+    single: bool
+
+    @property
+    def has_set(self) -> Bools:
+        return np.array([not caveat for caveat in self.caveats], bool)
+
+    @property
+    def model(self) -> Floats:
+        """(N, Q, C) p(x), nan where there is no set."""
+        return as_questions(np.where(self.has_set[:, None], self.scores, np.nan), self.single)
+
+
+def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
+    task, fit, model = state.project.task, state.fit, state.model("scorer")
+    shape = len(cases), len(task.labels)
+    caveats = [UNSCORED if model else NO_MODEL] * len(cases)
+    found = Opinions(
+        np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape, bool), caveats, task.single
+    )
+    keys = [case.key for case in cases]
+    for start in range(0, len(keys) if model else 0, CHUNK):
+        scored, vectors = load_outputs(state, keys[start : start + CHUNK])
+        rows = np.searchsorted(keys, scored)
+        if not scored:
+            continue
+        if fit is None:
+            if model and model.kind is ModelKind.TABLE:
+                found.scores[rows] = unit_scores(vectors, task.single, is_bounded(vectors))
+            stale = f"The calibration is out of date: the {listing(state.stale)} changed."
+            for row in rows:
+                caveats[row] = stale if state.stale else UNCALIBRATED
+            continue
+        prediction = fit.calibration.predict(task, vectors)
+        seen = fit.provenance.body_parts, fit.provenance.laterals
+        for row, in_scope in zip(rows, prediction.in_scope, strict=True):
+            caveats[row] = header_caveat(cases[row], *seen) or ("" if in_scope else UNLIKE)
+        sound = np.array([not caveats[row] for row in rows])
+        found.scores[rows[sound]] = prediction.probabilities[sound]
+        found.flagged[rows[sound]] = prediction.flagged[sound]
+        found.not_ruled_out[rows[sound]] = prediction.not_ruled_out[sound]
+    return found
+
+
+def load_outputs(state: State, keys: Sequence[int] | None) -> tuple[list[int], Floats]:
+    """The active model's outputs. A table's come in the task's order, or not at all if it lacks a label."""
+    key = state.settings["scorer"]
+    columns = outputs.model_columns(state.tx, key)
+    if columns and not set(state.project.label_keys) <= set(columns):
+        return [], np.zeros((0, 0))
+    scored, vectors = outputs.load_scores(state.tx, key, keys)
+    if columns and scored:
+        vectors = vectors[:, [columns.index(label) for label in state.project.label_keys]]
+    return scored, vectors
+
+
+def body_part(case: CaseRow) -> str:
+    return "CHEST" if case.body_part == "THORAX" else case.body_part or ""
+
+
+def header_caveat(case: CaseRow, body_parts: list[str], laterals: bool) -> str:
+    """Why the header puts a case outside what was seen in calibration, if it does."""
+    if case.view in LATERAL_VIEWS and not laterals:
+        return "This is a lateral view, and the model was not calibrated on those."
+    if body_part(case) and body_parts and body_part(case) not in body_parts:
+        return "The header names a body part that the model was not calibrated on."
+    return ""

@@ -1,0 +1,90 @@
+"""An open project, and who is acting in it."""
+
+import getpass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Bools, Ints
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.task import Task
+from hdm_desktop.store import settings, sql
+from hdm_desktop.store.database import Database, Tx
+
+TASK_FILE, STORE_FILE = "task.toml", "store.sqlite"
+
+
+@dataclass(frozen=True)
+class Project:
+    """Every use case takes one, and so knows who acts. Copies from `acting_as` share the store."""
+
+    folder: Path
+    task: Task
+    actor: str
+    id: str
+    synthetic: bool
+    label_keys: tuple[int, ...]
+    database: Database = field(repr=False)
+    cache: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def acting_as(self, name: str) -> "Project":
+        return replace(self, actor=reader_name(name))
+
+    @contextmanager
+    def reading(self) -> Iterator[Tx]:
+        with self.database.reading() as tx:
+            yield self._checked(tx)
+
+    @contextmanager
+    def writing(self) -> Iterator[Tx]:
+        with self.database.writing() as tx:
+            yield self._checked(tx)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def pack(self, chosen: Bools) -> str:
+        """An (L,) choice of labels as it is stored."""
+        return sql.pack(key for key, on in zip(self.label_keys, chosen.tolist(), strict=True) if on)
+
+    def mask(self, labels: Iterable[str]) -> Bools:
+        return np.isin(self.task.labels, [self.task.label(label) for label in labels])
+
+    def names(self, chosen: Bools) -> tuple[str, ...]:
+        return tuple(label for label, on in zip(self.task.labels, chosen.tolist(), strict=True) if on)
+
+    def unpack(self, packed: Sequence[str]) -> Bools:
+        """Stored choices of labels as (N, L). Labels that the task no longer lists are left out."""
+        place: dict[str, int] = {}
+        rows = [place.setdefault(text, len(place)) for text in packed]
+        distinct = [[key in keys for key in self.label_keys] for keys in (set(sql.unpack(t)) for t in place)]
+        masks: Bools = np.array(distinct, bool).reshape(len(place), len(self.label_keys))[rows]
+        return masks
+
+    def ticks(self, rows: Sequence[Any]) -> Ints:
+        """(N, L) ticks of stored reads or references."""
+        asked, present = self.unpack([row.asked for row in rows]), self.unpack([row.present for row in rows])
+        return np.where(asked, present, -1).astype(np.int8)
+
+    def _checked(self, tx: Tx) -> Tx:
+        if settings.load(tx)["task"] != repr(self.task):
+            raise HdmError(f"{TASK_FILE} has changed since this project was opened. Open the project again.")
+        return tx
+
+
+def login() -> str:
+    """The person logged in to the computer."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "reader"
+
+
+def reader_name(typed: str) -> str:
+    if not typed.strip():
+        raise HdmError("A reader needs a name.")
+    return " ".join(typed.split())

@@ -1,0 +1,82 @@
+"""A route's reason, in a sentence or two."""
+
+from hdm_desktop.decide.profiles import Basis
+from hdm_desktop.decide.routing import Why
+from hdm_desktop.domain.advice import Action
+from hdm_desktop.domain.records import Origin
+from hdm_desktop.domain.words import count, listing, percent
+from hdm_desktop.workflow.assessing import Assessment, Rule
+from hdm_desktop.workflow.ledger import Ledger
+from hdm_desktop.workflow.state import State
+
+_REFERENCES: dict[str | None, str] = {
+    Origin.IMPORTED: "This case has an imported reference.",
+    Origin.AUDIT: "Unaided reads of this audit case agree.",
+    Origin.ADJUDICATED: "This case was adjudicated.",
+    Origin.CONFIRMED: "This case has a confirmed reference.",
+}
+
+
+def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
+    state, standing, action = ledger.state, assessment.standing, assessment.actions[row]
+    doubtful = standing.doubtful[row].nonzero()[0].tolist()
+    if len(doubtful) > 1 and not ledger.opinions.caveats[row]:
+        doubtful.sort(key=ledger.opinions.scores[row].tolist().__getitem__, reverse=True)
+    text = _standing(ledger, assessment, row, [state.project.task.labels[at] for at in doubtful])
+    if action is Action.ADJUDICATE and standing.why[row] != Rule.AUDIT_DISPUTED:
+        return f"{text} {'Take a second look.' if state.alone else 'Nobody is left to ask.'}"
+    if action is Action.DEFER and not state.alone and assessment.readers[row, 0] < 0:
+        return f"{text} Nobody may be asked for this case."
+    if action is Action.DEFER and not state.alone and doubtful and not ledger.audit[row]:
+        return f"{text} {_record(state, assessment.readers[row, 0], doubtful)}".strip()
+    return text
+
+
+def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str]) -> str:
+    task, reads = ledger.state.project.task, int(assessment.reads[row])
+    why, named = assessment.standing.why[row], listing(labels, "or" if task.single else "and", most=3)
+    if reads and why in (Why.NO_SET, Why.MODEL_SURE, Why.MODEL_UNSURE):
+        return "No reader so far could give an answer."
+    match why:
+        case Why.NO_SET:
+            return ledger.opinions.caveats[row]
+        case Why.MODEL_SURE:
+            return "The model is sure, so one read should settle this."
+        case Why.MODEL_UNSURE if task.single and len(labels) > 1:
+            return f"{named[0].upper()}{named[1:]}? The model is unsure."
+        case Why.MODEL_UNSURE:
+            return f"The model is unsure about {named}."
+        case Why.SURE:
+            sure = percent(assessment.standing.probability[row])
+            return (
+                f"{sure if task.single else f'At least {sure} on every label'} after {count(reads, 'read')}."
+            )
+        case Why.IN_DOUBT if task.single:
+            return f"{named[0].upper()}{named[1:]}? Still in doubt after {count(reads, 'read')}."
+        case Why.IN_DOUBT:
+            return f"Still in doubt about {named} after {count(reads, 'read')}."
+        case Why.UNSUPPORTED:
+            return f"No reader has given the likeliest answer on {named}."
+        case Why.CRITICAL_TICKED:
+            return f"{named} was ticked, and a critical finding is never simply voted away."
+        case Why.CRITICAL_LIKELY:
+            return f"The model holds {named} likely, and it was not ticked."
+        case Rule.OWN_READ:
+            return "The only reader's answer stands."
+        case Rule.AUDIT_WAITING:
+            needs = "an unaided read" if ledger.state.alone else "two unaided reads"
+            return f"This audit case was drawn at random and needs {needs}."
+        case Rule.AUDIT_DISPUTED:
+            return f"The unaided reads of this audit case differ on {listing(labels)}."
+    return _REFERENCES[ledger.origins[row]]
+
+
+def _record(state: State, reader: int, doubtful: list[int]) -> str:
+    """The reader's unaided record on the first label in doubt on which they have one."""
+    task, counts = state.project.task, state.counts[reader, 0, Basis.REFERENCE]
+    for label in doubtful:
+        answers, right = (counts[0, label], label) if task.single else (counts[label, 1], 1)
+        if total := round(answers.sum()):
+            name = state.readers[reader].name
+            return f"{name} found {task.labels[label]} in {round(answers[right])} of {count(total, 'case')}."
+    return ""

@@ -1,0 +1,100 @@
+"""What holds for the whole project, read once in a transaction and only as far as it is needed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Bools, Floats, Ints, question_shape
+from hdm_desktop.decide.fusion import Fusion
+from hdm_desktop.decide.profiles import Basis, shrink
+from hdm_desktop.domain.records import Model, Reader
+from hdm_desktop.domain.words import fold
+from hdm_desktop.store import derived, outputs, readers, settings
+from hdm_desktop.store.database import Tx
+from hdm_desktop.workflow import fits
+from hdm_desktop.workflow.project import Project
+
+
+@dataclass
+class State:
+    """Make a new one after changing readers, models or fits."""
+
+    project: Project
+    tx: Tx
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return settings.load(self.tx)
+
+    @cached_property
+    def readers(self) -> list[Reader]:
+        return readers.everyone(self.tx)
+
+    @cached_property
+    def active(self) -> Bools:
+        return np.array([reader.active for reader in self.readers], bool)
+
+    @property
+    def alone(self) -> bool:
+        return int(self.active.sum()) <= 1
+
+    @property
+    def me(self) -> Reader | None:
+        """The actor, if they are known as a reader."""
+        return next((r for r in self.readers if fold(r.name) == fold(self.project.actor)), None)
+
+    def reader_rows(self, keys: list[int]) -> Ints:
+        return np.searchsorted([reader.key for reader in self.readers], keys)
+
+    def model(self, role: str) -> Model | None:
+        """The active "scorer" or "guide"."""
+        return outputs.load_model(self.tx, key) if (key := self.settings.get(role)) else None
+
+    @property
+    def wanted(self) -> dict[str, Any]:
+        """What a calibration must have been made for, or else it is stale."""
+        task = self.project.task
+        made_for = {"model": self.settings.get("scorer"), "label list": list(self.project.label_keys)}
+        critical = self.project.pack(self.project.mask(task.critical))
+        return made_for | {"alpha": task.alpha, "critical labels": critical, "method": task.sets.value}
+
+    @cached_property
+    def last_fit(self) -> fits.Fit | None:
+        return fits.load_fit(self.project, self.tx)
+
+    @cached_property
+    def stale(self) -> list[str]:
+        """What has changed since the last calibration."""
+        made_for = self.last_fit.provenance.made_for if self.last_fit else self.wanted
+        return [name for name, value in self.wanted.items() if made_for[name] != value]
+
+    @property
+    def fit(self) -> fits.Fit | None:
+        """The calibration, unless there is none or it is stale."""
+        return None if self.stale else self.last_fit
+
+    @cached_property
+    def team(self) -> fits.TeamFit:
+        return fits.load_team(self.project, self.tx, len(self.readers))
+
+    @property
+    def fusion(self) -> Fusion:
+        return replace(self.fit.fusion if self.fit else Fusion(), copying=self.team.copying)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """(R, 2, 3, Q, C, C), as `profiles.tabulate` gives them."""
+        task, stored = self.project.task, derived.load_profiles(self.tx)
+        questions, classes = question_shape(len(task.labels), task.single)
+        counts = np.zeros((len(self.readers), 2, len(Basis), questions, classes, classes))
+        for row, reader in enumerate(self.readers):
+            if reader.key in stored:
+                counts[row] = stored[reader.key].reshape(counts.shape[1:])
+        return counts
+
+    @cached_property
+    def confusion(self) -> Floats:
+        unaided = self.counts[:, 0]
+        return shrink(unaided[:, Basis.REFERENCE], unaided[:, Basis.ESTIMATED], self.project.task.single)
