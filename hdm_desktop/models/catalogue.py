@@ -26,6 +26,7 @@ PRESETS = {
 DEMO_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 ENCODERS = ("dinov2", "dinov2_with_registers", "vit")
 VLMS = ("idefics3", "smolvlm", "gemma3")
+FAMILIES = (*ENCODERS, *VLMS, "llama", "siglip", "gpt2", "gemma")  # the parts of transformers that these use
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 _PREPROCESSING = {
     ModelKind.ENCODER: "whole image, bicubic; class token and mean patch token",

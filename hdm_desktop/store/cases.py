@@ -1,8 +1,9 @@
 """Cases and their images."""
 
+import os
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -106,11 +107,20 @@ def load_images(tx: Tx, keys: sql.Keys = None) -> list[ImageRow]:
         .where(sql.among(images.c.case, keys))
         .order_by(images.c.case, images.c.scored.desc(), images.c.key)
     )
-    return [ImageRow(row[0], row[1], row[2], ImageFile(*row[3:])) for row in tx.execute(statement)]
+    folder = _folder(tx)
+    return [
+        ImageRow(
+            key, case, scored, ImageFile(folder + path.removeprefix(".") if path[0] == "." else path, *header)
+        )
+        for key, case, scored, path, *header in tx.execute(statement).all()
+    ]
 
 
 def add_images(tx: Tx, files: Sequence[tuple[int, ImageFile]]) -> None:
-    sql.add(tx, images, [asdict(file) | {"case": case, "scored": False} for case, file in files])
+    rows = [
+        vars(file) | {"case": case, "scored": False, "path": _portable(tx, file.path)} for case, file in files
+    ]
+    sql.add(tx, images, rows)
 
 
 def mark_scored(tx: Tx, scored: Mapping[int, bool]) -> None:
@@ -118,4 +128,14 @@ def mark_scored(tx: Tx, scored: Mapping[int, bool]) -> None:
 
 
 def relink(tx: Tx, paths: Mapping[int, str]) -> None:
-    sql.update(tx, images, "path", paths)
+    sql.update(tx, images, "path", {key: _portable(tx, path) for key, path in paths.items()})
+
+
+def _folder(tx: Tx) -> str:
+    return str(tx.get_execution_options()["project_folder"])
+
+
+def _portable(tx: Tx, path: str) -> str:
+    """An image inside the project's folder is stored relative to it, so that the folder can move."""
+    inside = path.removeprefix(_folder(tx) + os.sep)
+    return path if inside == path else "./" + inside.replace(os.sep, "/")

@@ -25,6 +25,7 @@ class Database:
             sa.URL.create("sqlite", database=str(file)),
             connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
             hide_parameters=True,
+            execution_options={"project_folder": file.resolve().parent},
         )
         sa.event.listen(self._engine, "connect", _configure)
         self._file = file

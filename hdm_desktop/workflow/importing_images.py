@@ -46,7 +46,7 @@ def import_images(
         library = _Library(project, tx)
         for file in sorted(found, key=_precedence):
             library.add(replace(file, path=kept.get(file.sha256, file.path)), Path(file.path))
-        result.cases = library.save()
+        result.cases, result.notes = library.save(), result.notes + library.notes
         result.added, result.known = len(library.new), len(found) - len(library.new)
         if result.added:
             settings.record(tx, project.actor, "import", what=result.noun, added=result.added)
@@ -90,6 +90,7 @@ class _Library:
         self._moved: dict[int, str] = {}
         self._next: dict[str, int] = {}
         self._touched: list[str] = []
+        self.notes: list[str] = []
         self.new: list[tuple[str, ImageFile]] = []
         for row in self._stored.values():
             self._register(self._rows[row.case].name, row.file)
@@ -110,6 +111,8 @@ class _Library:
             )
             self._register(name, file)
             self.new.append((name, file))
+        elif fold(case := self._by_hash[twin.sha256]) != fold(case_name(source.name)) and not stored:
+            self.notes.append(f'{source} is the same image as case "{case}".')
         self._touched.append(self._by_hash[twin.sha256])
 
     def save(self) -> list[int]:

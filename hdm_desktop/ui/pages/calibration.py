@@ -25,7 +25,7 @@ class CalibrationPage(Page):
         self.calibrate = w.button("Calibrate now", self._calibrate, "primary")
         self.alpha = w.named(QDoubleSpinBox(minimum=0.01, maximum=0.95, singleStep=0.05), "Alpha")
         self.alpha.setValue(session.project.task.alpha)
-        self._use = w.button("Use this alpha", self._use_alpha)
+        self.use_alpha = w.button("Use this alpha", self._use_alpha)
         self._at_alpha, self._plateaus, self._drift_text = (w.text("", "small") for _ in range(3))
         self.risk, self.sizes = Plot("Alpha", "Miss rate"), Plot("Alpha", "Labels in a set")
         self.reliability = Plot("Stated probability", "Share present")
@@ -36,14 +36,14 @@ class CalibrationPage(Page):
         by_label = "How often the set left out a label that was present, with 95% intervals. "
         by_label += "The dashed line is alpha, which binds only the average and critical labels."
         cards = [
-            w.card("Miss rate", self._plateaus, self.risk),
-            w.card("Set size", self._at_alpha, self.sizes),
+            w.card("Miss rate", self._plateaus, w.STRETCH, self.risk),
+            w.card("Set size", self._at_alpha, w.STRETCH, self.sizes),
             w.card(
                 "Reliability",
                 w.text("On the dashed line, a stated 30% comes true 30% of the time.", "small"),
                 self.reliability,
             ),
-            w.card("Drift", self._drift_text, self.drift),
+            w.card("Drift", self._drift_text, w.STRETCH, self.drift),
         ]
         grid = QGridLayout()
         grid.setContentsMargins(0, 0, 0, 0)
@@ -63,7 +63,7 @@ class CalibrationPage(Page):
             w.STRETCH,
             w.text("Tolerated miss rate (alpha)", "muted", False),
             self.alpha,
-            self._use,
+            self.use_alpha,
         )
         body = w.column(
             w.text("Calibration", "title"),
@@ -104,7 +104,7 @@ class CalibrationPage(Page):
 
     def _show_curves(self) -> None:
         alpha = self.alpha.value()
-        self._use.setEnabled(alpha != round(self.session.project.task.alpha, 2))
+        self.use_alpha.setEnabled(alpha != round(self.session.project.task.alpha, 2))
         if self._evidence is None:
             return
         curve, suggested = self._evidence.held_out, self._evidence.suggested

@@ -14,7 +14,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self, across: str, up: str) -> None:
         super().__init__(background=theme.PANEL, enableMenu=False)
         self.setAccessibleName(f"{up} against {across}")
-        self.setMinimumHeight(210)
+        self.setFixedHeight(210)
         self.setAntialiasing(True)
         self.setMouseEnabled(False, False)
         self.hideButtons()
