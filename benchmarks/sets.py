@@ -117,9 +117,8 @@ def false_flags(data: Path, splits: int) -> None:
         rows,
     )
     print(f"\nRatio to the published rule: {values[:, 0, 1].mean() / values[:, 1, 1].mean():.3f}.")
-    print(
-        f"Not ruled out: {mean(values[:, 4, 1], 1, False)} labels a case, {mean(values[:, 4, 0], 0)} of the missed findings."
-    )
+    labels, share = mean(values[:, 4, 1], 1, False), mean(values[:, 4, 0], 0)
+    print(f"Not ruled out: {labels} labels a case, {share} of the missed findings.")
 
 
 def published(data: Path, splits: int) -> None:
@@ -180,9 +179,7 @@ def _race(classes: int, method: str) -> list[object]:
         if method == "lac":
             return new >= sets.patient_threshold(held, present, None, 0.1)
         jitter = 1 - np.random.RandomState(0).uniform(size=n)
-        return sets.aps_conformity(new) >= sets.patient_threshold(
-            sets.aps_conformity(held, jitter), present, None, 0.1
-        )
+        return sets.aps_sets(new, sets.aps_threshold(held, present, None, jitter, 0.1))
 
     def theirs() -> Bools:
         peer = SplitConformalClassifier(_Given().fit(held, truth), 0.9, method, prefit=True, random_state=0)

@@ -1,7 +1,7 @@
 # One folder that holds the window, the command line and the worker. Build: python3 bootstrap.py bundle
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 from hdm_desktop.models.catalogue import FAMILIES
 from hdm_desktop.workflow.doctor import LIBRARIES
@@ -19,6 +19,7 @@ datas = [
     (str(package / "resources"), "hdm_desktop/resources"),
     (str(package / "store" / "migrations"), "hdm_desktop/store/migrations"),
 ]
+datas += collect_data_files("kernels")
 for library in LIBRARIES:
     datas += copy_metadata(library)
 

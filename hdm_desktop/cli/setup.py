@@ -28,7 +28,7 @@ def new(
 
 @app.command("import")
 def import_(
-    what: Literal["images", "scores", "reads", "references"],
+    what: Literal["images", "scores", "reads", "references", "eligible"],
     folder: ProjectPath,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...")],
     copy: Annotated[bool, typer.Option("--copy", help="Copy images into the project.")] = False,
@@ -36,7 +36,7 @@ def import_(
         bool, typer.Option("--extend", help="These scores are the active model's too.")
     ] = False,
 ) -> None:
-    """Import images, or tables of scores, reads or references."""
+    """Import images, or tables of scores, reads, references or who is eligible."""
     from hdm_desktop.workflow import importing_tables as tables
 
     with shell.opened(folder) as project, shell.progress_bar() as progress:

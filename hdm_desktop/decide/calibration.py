@@ -40,8 +40,8 @@ class Scored:
         present: Bools = self.ticks == 1
         return present
 
-    def conformity(self, task: Task) -> Floats:
-        return conformity(task, self.probabilities, self.raw)
+    def flagged(self, task: Task, thresholds: Floats) -> Bools:
+        return flag(task, self.probabilities, self.raw, thresholds)
 
     def positives(self) -> Ints:
         """(L,) patients with each label."""
@@ -54,7 +54,8 @@ class Scored:
             return np.full(labels, sets.confguide_threshold(self.raw, present, alpha))
         values = self.probabilities
         if task.sets is SetMethod.APS:
-            values = sets.aps_conformity(values, np.random.default_rng(task.seed).random(len(values)))
+            jitter = np.random.default_rng(0).random(len(values))
+            return np.full(labels, sets.aps_threshold(values, present, self.patients, jitter, alpha))
         thresholds = np.full(labels, sets.patient_threshold(values, present, self.patients, alpha))
         for label in task.critical if task.sets is SetMethod.DEFAULT else ():
             at = task.labels.index(label)
@@ -89,17 +90,17 @@ class Calibration:
     def predict(self, task: Task, outputs: Floats) -> Prediction:
         """Sets for (N, D) model outputs."""
         probabilities, raw = _score(self.head, outputs, self.scope is None, self.bounded)
-        flagged = conformity(task, probabilities, raw) >= self.thresholds
+        flagged = flag(task, probabilities, raw, self.thresholds)
         in_scope = self.scope.covers(outputs) if self.scope else np.ones(len(outputs), bool)
         unproven = self.positives < sets.fewest(task.alpha)
         return Prediction(probabilities, flagged, unproven & ~flagged, in_scope)
 
 
-def conformity(task: Task, probabilities: Floats, raw: Floats) -> Floats:
-    """What the task's method compares with its thresholds."""
+def flag(task: Task, probabilities: Floats, raw: Floats, thresholds: Floats) -> Bools:
+    """(N, L) sets by the task's method."""
     if task.sets is SetMethod.APS:
-        return sets.aps_conformity(probabilities)
-    return raw if task.sets is SetMethod.CONFGUIDE else probabilities
+        return sets.aps_sets(probabilities, thresholds[0])
+    return (raw if task.sets is SetMethod.CONFGUIDE else probabilities) >= thresholds
 
 
 def shortfall(task: Task, fitting: Ints, held_out: Ints, held_out_patients: Ints) -> int:

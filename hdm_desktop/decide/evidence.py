@@ -46,9 +46,9 @@ def rates(share: Floats, count: Ints) -> Rates:
 
 def risk_curve(task: Task, cases: Scored) -> RiskCurve:
     """Miss rate and mean set size on `cases`, with thresholds set on the same cases at each alpha."""
-    values, risks, sizes = cases.conformity(task), [], []
+    risks, sizes = [], []
     for alpha in sets.ALPHAS:
-        flagged = values >= cases.thresholds(task, alpha)
+        flagged = cases.flagged(task, cases.thresholds(task, alpha))
         if task.sets is SetMethod.CONFGUIDE:
             risks.append(sets.miss_shares(flagged, cases.present).mean())
         else:
@@ -60,7 +60,7 @@ def risk_curve(task: Task, cases: Scored) -> RiskCurve:
 def label_misses(task: Task, calibration: Calibration) -> Rates:
     """For each label, the share of held-out patients with it whose set left it out."""
     cases = calibration.held_out
-    flagged = cases.conformity(task) >= calibration.thresholds
+    flagged = cases.flagged(task, calibration.thresholds)
     columns = range(len(task.labels))
     pairs = [sets.miss_rate(flagged[:, [at]], cases.present[:, [at]], cases.patients) for at in columns]
     return rates(np.array([share for share, _ in pairs]), np.array([count for _, count in pairs]))

@@ -8,16 +8,17 @@ from hdm_desktop.decide.arrays import Floats, Ints, log, one_hot, softmax
 from hdm_desktop.decide.profiles import count, shrink, with_base_rates
 from hdm_desktop.decide.solver import minimise
 from hdm_desktop.decide.votes import Votes
+from hdm_desktop.domain.task import Task
 
 MOST_READS = 4  # cases with more share the last row of weights
-NAIVE = np.array([1.0, 1.0, 0.0])
+NAIVE = np.array([1.0, 1.0, 0.0, 0.0])
 FEWEST_AIDED = 30
 _FOLDS, _SAMPLES, _MOST_DRAWS, _PULL = 4, 20_000, 8, 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Fusion:
-    """Row n - 1 of `weights` holds (a, b, c) for n reads. `copying` is the share of aided answers that
+    """Row n - 1 of `weights` holds (a, b, c, d) for n reads. `copying` is the share of aided answers that
     merely repeat the model, or None until enough aided reads exist to fit it.
     """
 
@@ -25,7 +26,7 @@ class Fusion:
     copying: float | None = None
 
     def posterior(self, model: Floats, base_rates: Floats, confusion: Floats, votes: Votes) -> Floats:
-        """(N, Q, C), proportional to p(x)^a (product of phi_i(h_i | y))^b base_rate^c.
+        """(N, Q, C), proportional to p(x)^a (product of phi_i(h_i | y))^b base_rate^c exp(d votes for y).
 
         `model` is (N, Q, C), nan where it has no opinion. An aided answer that repeats the model is
         explained as a mixture, copying + (1 - copying) phi. Until `copying` is fitted, such answers and
@@ -35,25 +36,29 @@ class Fusion:
         prior, known = with_base_rates(model, base_rates), ~np.isnan(model[..., :1])
         top = prior.argmax(axis=-1)
         echo = (votes.aided[:, None] & (votes.answers == top[votes.case]))[..., None] & known[votes.case]
+        reads = _reads(votes, cases)
+        # The weights were fitted beside the model's probabilities, and do not suit base rates alone.
+        weights = np.where(
+            known & (reads > 0)[..., None], self.weights[np.clip(reads, 1, MOST_READS) - 1], NAIVE
+        )
+        a, b, c, d = weights.transpose(2, 0, 1)[..., None]
         likelihood = votes.likelihoods(confusion)
-        if self.copying is not None:
-            likelihood = np.where(echo, self.copying + (1 - self.copying) * likelihood, likelihood)
+        evidence = b[votes.case] * log(likelihood) + d[votes.case] * one_hot(votes.answers, classes)
+        if echo.any() and self.copying is not None:
+            # Weighting changes what an honest answer says about y, but not how likely that answer is.
+            weighted, belief = np.exp(evidence), prior[votes.case]
+            weighted *= ((belief * likelihood).sum(axis=-1) / (belief * weighted).sum(axis=-1))[..., None]
+            evidence = np.where(echo, log(self.copying + (1 - self.copying) * weighted), evidence)
         elif echo.any():
             instead = softmax(log(base_rates) + votes.per_case(log(likelihood) * echo, cases))
             gain = ((instead - prior) * one_hot(top, classes)).sum(axis=-1, keepdims=True)
             prior = np.where((gain > 0) & (votes.per_case(echo, cases) > 0), instead, prior)
-            likelihood = np.where(echo, 1.0, likelihood)
-        reads = _reads(votes, cases)
-        independent = _reads(votes[~votes.aided], cases) == reads
-        # The weights were fitted on the model's probabilities and unaided reads, and suit nothing else.
-        fitted = known[..., 0] & (reads > 0) & independent
-        weights = np.where(fitted[..., None], self.weights[np.clip(reads, 1, MOST_READS) - 1], NAIVE)
-        terms = _terms(prior, base_rates, votes.per_case(log(likelihood), cases))
-        return softmax(np.einsum("nqcf,nqf->nqc", terms, weights))
+            evidence = np.where(echo, 0, evidence)
+        return softmax(a * log(prior) + c * log(base_rates) + votes.per_case(evidence, cases))
 
 
-def fit_weights(model: Floats, base_rates: Floats, votes: Votes, truth: Ints, single: bool) -> Floats:
-    """(a, b, c) for each number of reads, by maximum likelihood on cases with (N, Q) references.
+def fit_weights(model: Floats, base_rates: Floats, votes: Votes, truth: Ints, task: Task) -> Floats:
+    """(a, b, c, d) for each number of reads, by maximum likelihood on cases with (N, Q) references.
 
     `model` must come from heads that have not seen these cases, and `votes` must be unaided and
     independent of the references. Each case is scored with matrices counted on other cases.
@@ -65,17 +70,23 @@ def fit_weights(model: Floats, base_rates: Floats, votes: Votes, truth: Ints, si
     logs = np.zeros((len(votes), *model.shape[1:]))
     for fold in range(_FOLDS):
         held = votes.case % _FOLDS == fold
-        confusion = shrink(count(votes[~held], hot[votes.case[~held]], readers), None, single)
+        confusion = shrink(count(votes[~held], hot[votes.case[~held]], readers), None, task.single)
         logs[held] = log(votes[held].likelihoods(confusion))
     rng, draws = np.random.default_rng(0), int(np.clip(_SAMPLES // truth.size, 1, _MOST_DRAWS))
-    places = [_random_places(votes.case, rng) for _ in range(draws)]
+    places = [votes.places(rng.random(len(votes))) for _ in range(draws)]
     rows = [NAIVE]
     for n in range(1, MOST_READS + 1):
         terms, targets = [], []
         for place in places:
             first = votes[place < n]
             usable = (_reads(first, cases) == n) & (truth >= 0)
-            terms.append(_terms(model, base_rates, first.per_case(logs[place < n], cases))[usable])
+            parts = (
+                log(model),
+                first.per_case(logs[place < n], cases),
+                log(base_rates),
+                first.tally(cases, classes),
+            )
+            terms.append(np.stack(np.broadcast_arrays(*parts), axis=-1)[usable])
             targets.append(hot[usable])
         rows.append(_regress(np.concatenate(terms), np.concatenate(targets), rows[-1], _PULL * draws))
     return np.array(rows[1:])
@@ -103,18 +114,6 @@ def _reads(votes: Votes, cases: int) -> Ints:
     return votes.per_case(votes.answers >= 0, cases).astype(int)
 
 
-def _terms(prior: Floats, base_rates: Floats, log_likelihood: Floats) -> Floats:
-    return np.stack(np.broadcast_arrays(log(prior), log_likelihood, log(base_rates)), axis=-1)
-
-
-def _random_places(case: Ints, rng: np.random.Generator) -> Ints:
-    """Each vote's place in a random order of its case's votes."""
-    order = np.lexsort((rng.random(len(case)), case))
-    places = np.empty(len(case), int)
-    places[order] = np.arange(len(case)) - np.searchsorted(case[order], case[order])
-    return places
-
-
 def _regress(terms: Floats, targets: Floats, start: Floats, pull: float) -> Floats:
     """Conditional logit on (S, C, F) terms, with a ridge toward `start`."""
 
@@ -123,4 +122,4 @@ def _regress(terms: Floats, targets: Floats, start: Floats, pull: float) -> Floa
         loss = -(targets * log(p)).sum() + pull * (away**2).sum() / 2
         return float(loss), np.einsum("scf,sc->f", terms, p - targets) + pull * away
 
-    return minimise(objective, start, [(0, None), (0.05, None), (None, None)])
+    return minimise(objective, start, [(0, None), (0.05, None), (None, None), (0, None)])

@@ -11,6 +11,7 @@ from hdm_desktop.decide.votes import Votes, sum_by
 # What is assumed of readers before any is scored, and how many reads each assumption is worth.
 ACCURACY, SPECIFICITY, SENSITIVITY, PREVALENCE = 0.85, 0.96, 0.75, 0.1
 DEFAULT_STRENGTH, POOLED_STRENGTH, ESTIMATED_STRENGTH, TEAM_STRENGTH, SCALE_STRENGTH = 10, 4, 20, 30, 4
+RATING_STRENGTH = 5
 ROUNDS = 8
 
 
@@ -129,7 +130,12 @@ def shrink(counts: Floats, estimated: Floats | None, single: bool) -> Floats:
     return normalised(counts + TEAM_STRENGTH * prior)
 
 
-def competence(counts: Floats, prior: tuple[float, float] = (1, 1)) -> tuple[Floats, Floats]:
-    """Beta(a + correct, b + wrong) for every true class: two arrays of shape (..., Q, C)."""
+def competence(counts: Floats, ratings: Floats | None = None) -> tuple[Floats, Floats]:
+    """Beta(a + correct, b + wrong) for every true class: two arrays of shape (..., Q, C).
+
+    a = b = 1, and a reader's self-rated accuracy (`ratings`, nan if none) adds a few reads at that rate.
+    """
     correct = np.diagonal(counts, axis1=-2, axis2=-1)
-    return prior[0] + correct, prior[1] + counts.sum(axis=-1) - correct
+    rating = np.asarray(np.nan if ratings is None else ratings)[..., None, None]
+    a, b = (1 + RATING_STRENGTH * np.nan_to_num(share) for share in (rating, 1 - rating))
+    return a + correct, b + counts.sum(axis=-1) - correct

@@ -17,10 +17,13 @@ class Why(IntEnum):
     NO_SET = auto()  # unread, and no guarantee holds
     MODEL_SURE = auto()
     MODEL_UNSURE = auto()
+    READER_BETTER = auto()  # IFD defers
+    MODEL_KEPT = auto()  # IFD does not
     SURE = auto()  # settled
     IN_DOUBT = auto()
     UNSUPPORTED = auto()  # no reader gave the likeliest answer
     CRITICAL_TICKED = auto()  # a reader ticked a critical label that would be voted away
+    EVERYONE = auto()  # greedy selection waits for every reader
     CRITICAL_LIKELY = auto()  # the only reader left out a critical label that the model holds likely
 
 
@@ -34,8 +37,14 @@ class Standing:
     doubtful: Bools
 
 
-def stand(task: Task, posterior: Floats, tally: Floats, model: Floats, flagged: Bools) -> Standing:
-    """Judge (N, Q, C) posteriors, given the votes for each answer, p(x) (nan with no set) and the sets."""
+def stand(
+    task: Task, posterior: Floats, tally: Floats, model: Floats, flagged: Bools, verdict: Ints | None = None
+) -> Standing:
+    """Judge (N, Q, C) posteriors, given the votes for each answer, p(x) (nan with no set) and the sets.
+
+    Another method may pass its own (N, Q) `verdict`, which then needs no particular probability. The rules
+    that a reader gave the answer, and those on critical labels, hold under every method.
+    """
     labels, single, classes = len(task.labels), task.single, posterior.shape[-1]
 
     def per_label(values: Floats) -> Floats:
@@ -43,11 +52,12 @@ def stand(task: Task, posterior: Floats, tally: Floats, model: Floats, flagged: 
 
     ticks, reads = per_label(tally), tally.sum(axis=-1)
     critical = np.isin(task.labels, task.critical)
-    best = as_ticks(posterior.argmax(axis=-1), labels, single)
+    favourite = posterior.argmax(axis=-1) if verdict is None else verdict
+    best = as_ticks(favourite, labels, single)
     # Voting a critical finding away takes two readers against it, and more against than for.
     contested = critical & ~best & (ticks > 0) & (reads - ticks < np.maximum(2, ticks + 1))
     overlooked = critical & (ticks == 0) & (reads == 1) & (per_label(model) >= LIKELY)
-    answers = posterior.argmax(axis=-1) if single else (best | contested).astype(int)
+    answers = favourite if single else (best | contested).astype(int)
     chosen = one_hot(answers, classes)
     certainty = (posterior * chosen).sum(axis=-1)
     unsure, unsupported = certainty < task.settle_at, (tally * chosen).sum(axis=-1) == 0
@@ -63,7 +73,7 @@ def stand(task: Task, posterior: Floats, tally: Floats, model: Floats, flagged: 
         (Why.MODEL_SURE, unread, best),
         (Why.CRITICAL_TICKED, contested.any(axis=1), contested),
         (Why.CRITICAL_LIKELY, overlooked.any(axis=1), overlooked),
-        (Why.IN_DOUBT, unsure.any(axis=1), unsure),
+        (Why.IN_DOUBT, unsure.any(axis=1) & (verdict is None), unsure),
         (Why.UNSUPPORTED, unsupported.any(axis=1), unsupported),
     ]
     why = np.select([holds for _, holds, _ in rules], [int(why) for why, _, _ in rules], int(Why.SURE))

@@ -63,20 +63,28 @@ def miss_rate(flagged: Bools, present: Bools, patients: Ints) -> tuple[float, in
     return float(np.average(miss_shares(flagged, present)[abnormal], weights=weights)), round(weights.sum())
 
 
-def aps_conformity(probabilities: Floats, jitter: Floats | None = None) -> Floats:
-    """Minus the probability of all likelier labels (Romano et al. 2020), for (N, L) probabilities.
+def aps_threshold(
+    probabilities: Floats, present: Bools, patients: Ints | None, jitter: Floats, alpha: float
+) -> float:
+    """Minus the probability mass that adaptive sets must reach (Romano et al. 2020).
 
-    Calibration passes (N,) uniform `jitter` u and so also subtracts u p_y. Prediction passes none, which
-    gives a superset of the randomised set that is never empty and is the same every time.
+    A case's conformity is minus the mass of the labels likelier than its own, and minus u p_y for the
+    (N,) uniform `jitter` u.
     """
-    order = np.argsort(-probabilities, axis=1)
-    ranked = np.take_along_axis(probabilities, order, axis=1)
-    before = np.cumsum(ranked, axis=1) - ranked
-    # Tied labels share the place of the first of them.
-    before = np.maximum.accumulate(np.where(np.diff(ranked, axis=1, prepend=2) < 0, before, 0), axis=1)
-    conformity = np.empty_like(probabilities)
-    np.put_along_axis(conformity, order, -before, axis=1)
-    return conformity if jitter is None else conformity - jitter[:, None] * probabilities
+    own = np.einsum("nl,nl->n", probabilities, present)
+    mass = np.einsum("nl,nl->n", probabilities, probabilities > own[:, None]) + jitter * own
+    return patient_threshold(-mass[:, None], present.any(axis=1, keepdims=True), patients, alpha)
+
+
+def aps_sets(probabilities: Floats, threshold: float) -> Bools:
+    """The likeliest labels, up to the one that crosses the mass; tied labels enter together.
+
+    This is a superset of the randomised set that is never empty and is the same every time.
+    """
+    ranked = np.sort(probabilities, axis=1)[:, ::-1]
+    last = np.count_nonzero(np.cumsum(ranked[:, :-1], axis=1) <= -threshold, axis=1)
+    inside: Bools = probabilities >= ranked[np.arange(len(ranked)), last][:, None]
+    return inside
 
 
 def confguide_threshold(scores: Floats, present: Bools, alpha: float) -> float:

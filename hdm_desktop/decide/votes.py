@@ -25,6 +25,17 @@ class Votes:
     def __getitem__(self, rows: Bools | Ints) -> "Votes":
         return Votes(self.case[rows], self.reader[rows], self.answers[rows], self.aided[rows])
 
+    def of_cases(self, chosen: Bools) -> "Votes":
+        """The votes on the (N,) chosen cases, which are numbered afresh."""
+        kept = self[chosen[self.case]]
+        return Votes(np.cumsum(chosen)[kept.case] - 1, kept.reader, kept.answers, kept.aided)
+
+    def places(self, by: Floats) -> Ints:
+        """Each vote's place among its case's votes, in rising order of (M,) `by`."""
+        order, places = np.lexsort((by, self.case)), np.empty(len(self), int)
+        places[order] = np.arange(len(self)) - np.searchsorted(self.case[order], self.case[order])
+        return places
+
     def per_case(self, values: Floats | Bools, cases: int) -> Floats:
         """Sum (M, ...) values into (N, ...)."""
         return sum_by(self.case, values, cases)

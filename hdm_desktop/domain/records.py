@@ -40,6 +40,11 @@ class Reader:
     name: str
     active: bool  # on the team, and so may be asked
     simulated: bool
+    retired: bool = False
+    available: bool = True
+    cost: float = 1.0  # of one read, in any unit
+    capacity: int | None = None  # reads a day
+    rating: float | None = None  # their own guess at their accuracy
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,12 @@ class SetMethod(StrEnum):
     CONFGUIDE = "confguide"
 
 
+class Routing(StrEnum):
+    DEFAULT = "default"
+    GREEDY = "greedy"
+    IFD = "ifd"
+
+
 @dataclass(frozen=True)
 class Task:
     """The labels, which of them are critical, and the tolerated miss rate."""
@@ -33,7 +39,9 @@ class Task:
     alpha: float = 0.1
     audit: float = 0.05
     sets: SetMethod = SetMethod.DEFAULT
+    routing: Routing = Routing.DEFAULT
     settle: float | None = None
+    budget: float | None = None
     subject: str = "medical image"
     seed: int = 0
 
@@ -54,6 +62,8 @@ class Task:
             raise HdmError("audit is a share of the cases, from 0 to 1, such as 0.05.")
         if self.settle is not None and not 0.5 <= self.settle < 1:
             raise HdmError("settle is a probability from 0.5 up to 1, such as 0.9.")
+        if self.budget is not None and not 0 <= self.budget <= (1 if self.routing is Routing.IFD else 100):
+            raise HdmError("budget is a share of the cases, such as 0.3.")
         methods = (SetMethod.SPLIT, SetMethod.APS) if self.single else (SetMethod.CONFGUIDE,)
         if self.sets not in (SetMethod.DEFAULT, *methods):
             raise HdmError(f"A {self.kind} task takes sets = {listing([SetMethod.DEFAULT, *methods], 'or')}.")

@@ -132,8 +132,18 @@ def shown_at(tx: Tx, case: int, reader: int) -> str | None:
     return found
 
 
-def note_shown(tx: Tx, case: int, reader: int) -> None:
-    sql.put(tx, exposures, [{"case": case, "reader": reader, "at": sql.now()}], replace=False)
+def note_shown(tx: Tx, cases: Sequence[int], reader: int) -> None:
+    at = sql.now()
+    sql.put(tx, exposures, [{"case": case, "reader": reader, "at": at} for case in cases], replace=False)
+
+
+def signed_since(tx: Tx, readers: Sequence[int], since: str) -> dict[int, int]:
+    """How many cases each of these readers has signed from that time on."""
+    statement = sa.select(reads.c.reader, sa.func.count(sa.distinct(reads.c.case))).group_by(reads.c.reader)
+    recent = statement.where(
+        sql.among(reads.c.reader, readers), reads.c.origin == "signed", reads.c.at >= since
+    )
+    return dict(tx.execute(recent).all())
 
 
 def advised_cases(tx: Tx) -> set[int]:
@@ -149,3 +159,7 @@ def count_reads(tx: Tx) -> dict[int, tuple[int, int]]:
         reads.c.reader
     )
     return {reader: (cases, with_advice) for reader, cases, with_advice in tx.execute(statement)}
+
+
+def cases_read_by(tx: Tx, reader: int) -> list[int]:
+    return list(tx.scalars(sa.select(reads.c.case).filter_by(reader=reader).distinct()))

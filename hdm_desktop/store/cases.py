@@ -25,6 +25,7 @@ class CaseRow(NamedTuple):
     patient: str
     draw: float
     audit_rank: int | None
+    pinned: int | None
     body_part: str | None
     view: str | None
 
@@ -91,6 +92,10 @@ def set_patients(tx: Tx, patients: Mapping[int, str]) -> None:
 
 def set_audit_ranks(tx: Tx, ranks: Mapping[int, int | None]) -> None:
     sql.update(tx, cases, "audit_rank", ranks)
+
+
+def pin(tx: Tx, readers: Mapping[int, int | None]) -> None:
+    sql.update(tx, cases, "pinned", readers)
 
 
 def give_to_everyone(tx: Tx, keys: Sequence[int]) -> None:

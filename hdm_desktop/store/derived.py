@@ -23,6 +23,7 @@ class RouteRow(NamedTuple):
     action: str
     unread_action: str
     reader: int | None
+    further_reads: int
     decision: str | None
     probability: float | None
 
@@ -71,6 +72,22 @@ def save_routes(tx: Tx, rows: Sequence[RouteRow]) -> None:
 def count_actions(tx: Tx) -> dict[str, int]:
     statement = sa.select(routes.c.action, sa.func.count()).group_by(routes.c.action)
     return dict(tx.execute(statement).all())
+
+
+def queue_lengths(tx: Tx, leaving_out: sql.Keys = ()) -> dict[int, int]:
+    """How many cases are in each reader's queue."""
+    statement = sa.select(routes.c.reader, sa.func.count()).where(routes.c.reader.is_not(None))
+    return dict(
+        tx.execute(statement.where(~sql.among(routes.c.case, leaving_out)).group_by(routes.c.reader)).all()
+    )
+
+
+def spending(tx: Tx) -> tuple[int, int]:
+    """The reads beyond each routed case's first, and the number of cases."""
+    spent, cases = tx.execute(
+        sa.select(sa.func.sum(routes.c.further_reads), sa.func.count()).select_from(routes)
+    ).one()
+    return spent or 0, cases
 
 
 def load_checks(tx: Tx) -> dict[int, CheckRow]:

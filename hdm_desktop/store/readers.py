@@ -26,7 +26,7 @@ def ensure(tx: Tx, names: Iterable[str], simulated: bool = False) -> dict[str, R
     names = list(dict.fromkeys(names))
     new = {fold(name): name for name in reversed(names) if fold(name) not in known}
     if new:
-        base = {"active": False, "simulated": simulated}
+        base = {"active": False, "simulated": simulated, "retired": False, "available": True, "cost": 1.0}
         rows = [
             base | {"id": uuid.uuid4().hex, "name": new[folded], "folded": folded} for folded in sorted(new)
         ]
@@ -40,7 +40,7 @@ def newcomer(name: str, key: int) -> Reader:
     return Reader(key, "", name, active=True, simulated=False)
 
 
-def change(tx: Tx, key: int, **values: Any) -> None:
+def change(tx: Tx, key: int, /, **values: Any) -> None:
     if "name" in values:
         values["folded"] = fold(values["name"])
     tx.execute(readers.update().where(readers.c.key == key).values(values))

@@ -47,7 +47,15 @@ settings = sa.Table(
     "settings", metadata, sa.Column("name", sa.Text, primary_key=True), *_required(sa.JSON, "value")
 )
 labels = sa.Table("labels", metadata, *_named())
-readers = sa.Table("readers", metadata, *_named(), *_required(sa.Boolean, "active", "simulated"))
+readers = sa.Table(
+    "readers",
+    metadata,
+    *_named(),
+    *_required(sa.Boolean, "active", "simulated", "retired", "available"),
+    *_required(sa.Float, "cost"),
+    sa.Column("capacity", sa.Integer),
+    sa.Column("rating", sa.Float),
+)
 cases = sa.Table(
     "cases",
     metadata,
@@ -56,6 +64,7 @@ cases = sa.Table(
     *_required(sa.Float, "draw"),
     sa.Column("audit_rank", sa.Integer, index=True),
     *_required(sa.Boolean, "for_everyone"),
+    sa.Column("pinned", sa.ForeignKey("readers.key")),  # the reader to whom the lead gave it
 )
 images = sa.Table(
     "images",
@@ -109,6 +118,11 @@ exposures = sa.Table(
     _link("reader", "readers", primary=True),
     *_required(sa.Text, "at"),
 )
+# Who may be asked for a case, who has passed it on, and whose starter set it is in.
+eligible, passes, starters = (
+    sa.Table(name, metadata, _link("case", "cases", primary=True), _link("reader", "readers", primary=True))
+    for name in ("eligible", "passes", "starters")
+)
 models = sa.Table(
     "models",
     metadata,
@@ -159,7 +173,8 @@ routes = sa.Table(
     metadata,
     _link("case", "cases", primary=True),
     *_required(sa.Text, "action", "unread_action"),
-    sa.Column("reader", sa.ForeignKey("readers.key")),
+    sa.Column("reader", sa.ForeignKey("readers.key"), index=True),
+    *_required(sa.Integer, "further_reads"),
     sa.Column("decision", sa.Text),
     sa.Column("probability", sa.Float),
 )

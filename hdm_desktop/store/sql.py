@@ -44,9 +44,9 @@ def update(tx: Tx, table: sa.Table, column: str, values: Mapping[int, Any]) -> N
         tx.execute(statement, [{"row": key, column: value} for key, value in values.items()])
 
 
-def now() -> str:
+def now(moment: datetime | None = None) -> str:
     """For people to read. Clocks never decide anything."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+    return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds")
 
 
 def pack(label_keys: Iterable[int]) -> str:

@@ -13,6 +13,7 @@ class ListedRow(NamedTuple):
     name: str
     audit_rank: int | None
     for_everyone: bool
+    pinned: int | None
     action: str
     unread_action: str
     reader: int | None
@@ -23,7 +24,7 @@ def load(tx: Tx, reader: int | None) -> list[ListedRow]:
     """Every case by name, with whether `reader` has signed it."""
     signed = cases.c.key.in_(sa.select(reads.c.case).where(reads.c.reader == reader))
     statement = (
-        sa.select(*cases.c[ListedRow._fields[:4]], *routes.c[ListedRow._fields[4:7]], signed)
+        sa.select(*cases.c[ListedRow._fields[:5]], *routes.c[ListedRow._fields[5:8]], signed)
         .join(routes, routes.c.case == cases.c.key)
         .order_by(cases.c.folded)
     )

@@ -6,14 +6,15 @@ from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 from hdm_desktop import __version__
+from hdm_desktop.domain.records import Reader
 from hdm_desktop.ui import transfers
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.task_dialog import TaskDialog
-from hdm_desktop.workflow import opening, places
+from hdm_desktop.workflow import opening, places, team
 
 if TYPE_CHECKING:
     from hdm_desktop.ui.window import Window
@@ -95,6 +96,18 @@ def _reading(
     return Command(id_, menu, title, lambda win: run(win.go(ReadingPage)), Needs.READING, keys)
 
 
+def _give_case(page: ReadingPage) -> None:
+    key, nobody = page.key, "Whoever the program chooses"
+
+    def ask(members: list[Reader]) -> None:
+        names = [*(reader.name for reader in members), nobody]
+        name, chosen = QInputDialog.getItem(page, "Give this case to", "Reader", names, editable=False)
+        if chosen and key:
+            page.session.save(lambda project: team.reassign(project, [key], None if name == nobody else name))
+
+    page.session.fetch("members", team.members, ask)
+
+
 def _shortcuts(window: "Window") -> None:
     lines = [
         f"{' or '.join(key.toString() for key in a.shortcuts())}\t{a.text()}"
@@ -132,12 +145,14 @@ COMMANDS = (
     *map(_import, ("references", "reads", "scores")),
     *map(_export, ("decisions", "reads", "references")),
     Command("quit", "File", "Quit", lambda win: win.close(), Needs.NOTHING, ("Ctrl+Q",), new_group=True),
-    Command("task", "Project", "Labels and task...", _edit_task),
+    Command("task", "Project", "Labels and methods...", _edit_task),
     _option("blind_first", "Blind first: answer before seeing advice"),
     _option("switching", "Allow switching readers"),
     _reading("sign", "Sign and next", lambda page: page.enter(), "Return", "Enter"),
     _reading("next", "Next case", lambda page: page.step(1), "PgDown", "N"),
     _reading("previous", "Previous case", lambda page: page.step(-1), "PgUp", "B"),
+    _reading("pass", "Pass on", ReadingPage.pass_on, "Ctrl+P"),
+    _reading("give", "Give to a reader...", _give_case),
     _reading("search", "Search cases", lambda page: page.worklist.search.setFocus(), "Ctrl+F"),
     _reading("reset", "Reset the view", lambda page: page.viewer.canvas.reset(), "Home", menu="View"),
     _reading("zoom_in", "Zoom in", lambda page: page.viewer.canvas.box.zoom(1.25), "+", "=", menu="View"),

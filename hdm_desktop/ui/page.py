@@ -3,6 +3,7 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.session import Session
 
 
@@ -14,8 +15,14 @@ class Page(QWidget):
         self.session = session
         session.changed.connect(self._changed)
 
+    def lay_out(self, title: str, *items: w.Item, width: int = 4000) -> None:
+        """A title and some items in a column that scrolls."""
+        body = w.frame(w.column(w.text(title, "title"), *items, spacing=14))
+        body.setMaximumWidth(width)
+        self.setLayout(w.row(w.scrolling(w.column(body, w.STRETCH, margin=20))))
+
     def refresh(self) -> None:
-        raise NotImplementedError
+        """Fetch what the page shows, if it shows anything unasked."""
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()

@@ -19,6 +19,7 @@ class Session(QObject):
     progressed = Signal(str, int, int)  # an empty text when the work has ended
     said = Signal(str, list)  # a message and its details
     task_wanted = Signal(object)  # a changed Task, with which the window opens the project again
+    review_wanted = Signal(str, list)  # a title, and the key and name of each case to show with its reads
     remarked = Signal(str)  # a line for the status bar
 
     def __init__(self, project: Project, worker: modelling.Worker, parent: QObject) -> None:

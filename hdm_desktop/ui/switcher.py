@@ -20,7 +20,7 @@ class ReaderSwitcher(QComboBox):
         super().__init__()
         self.setAccessibleName("Reading as")
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(16)
+        self.setMinimumContentsLength(11)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.view().setMinimumWidth(290)
         self._session, self._names, self._allowed = session, [session.project.actor], False
@@ -57,3 +57,4 @@ class ReaderSwitcher(QComboBox):
             self._session.save(lambda project: opening.set_options(project, switching=True))
         elif name := QInputDialog.getText(self, "Reading as", "Your name")[0].strip():
             self._session.act_as(name)
+            self._session.save(lambda project: team.add_readers(project, [name]))

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from hdm_desktop.domain.errors import HdmError, explain
-from hdm_desktop.domain.task import Kind, SetMethod, Task
+from hdm_desktop.domain.task import Kind, Routing, SetMethod, Task
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.workflow import opening
 
@@ -25,6 +25,11 @@ METHODS = {
     SetMethod.SPLIT: "Split conformal (one label)",
     SetMethod.APS: "Adaptive sets, APS (one label)",
     SetMethod.CONFGUIDE: "ConfGuide as published (any number of labels)",
+}
+ROUTINGS = {
+    Routing.DEFAULT: "One reader at a time, until sure",
+    Routing.GREEDY: "Greedy selection: everyone reads every case",
+    Routing.IFD: "Identity-free deferral",
 }
 CRITICAL = "!"
 
@@ -42,6 +47,13 @@ class TaskDialog(QDialog):
         self.kind.setEnabled(self._new)
         self.alpha = QDoubleSpinBox(minimum=0.001, maximum=0.95, decimals=3, singleStep=0.05)
         self.audit = QDoubleSpinBox(minimum=0, maximum=1, decimals=3, singleStep=0.01)
+        self.routing, self.budget = QComboBox(), QDoubleSpinBox(minimum=-0.05, maximum=100, singleStep=0.05)
+        self.routing.addItems(list(ROUTINGS.values()))
+        self.budget.setSpecialValueText("Not set")
+        w.explain(
+            self.budget,
+            "Further reads for each case in the project; under identity-free deferral, the share deferred.",
+        )
         self.kind.addItems(list(KINDS.values()))
         self.sets.addItems(list(METHODS.values()))
         self.problem, self.form = w.text("", "warning"), QFormLayout()
@@ -66,6 +78,8 @@ class TaskDialog(QDialog):
         self.form.addRow("Tolerated miss rate", self.alpha)
         self.form.addRow("Share audited", self.audit)
         self.form.addRow("Sets", self.sets)
+        self.form.addRow("Routing", self.routing)
+        self.form.addRow("Deferral budget", self.budget)
         self.ok = w.button("Create" if self._new else "Save", self.accept, "primary")
         self.ok.setDefault(True)
         self.setLayout(
@@ -73,7 +87,7 @@ class TaskDialog(QDialog):
                 self.form, self.problem, w.row(w.STRETCH, w.button("Cancel", self.reject), self.ok), margin=20
             )
         )
-        self.resize(600, 620)
+        self.resize(620, 680)
         self.preset.activated.connect(self._start_from)
         self.show_task(task or self._presets[0])
 
@@ -88,6 +102,8 @@ class TaskDialog(QDialog):
         )
         self.alpha.setValue(task.alpha)
         self.audit.setValue(task.audit)
+        self.routing.setCurrentText(ROUTINGS[task.routing])
+        self.budget.setValue(-1 if task.budget is None else task.budget)
 
     def accept(self) -> None:
         lines = [line.strip() for line in self.labels.toPlainText().splitlines() if line.strip()]
@@ -104,6 +120,8 @@ class TaskDialog(QDialog):
                 critical=tuple(label for label, line in zip(labels, lines, strict=True) if label != line),
                 alpha=self.alpha.value(),
                 audit=self.audit.value(),
+                routing=list(ROUTINGS)[self.routing.currentIndex()],
+                budget=self.budget.value() if self.budget.value() >= 0 else None,
                 sets=list(METHODS)[self.sets.currentIndex()],
             )
         except HdmError as error:

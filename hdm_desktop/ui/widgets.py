@@ -121,7 +121,12 @@ def plain_table(table: Table, name: str) -> Table:
     return table
 
 
-def fill_table(table: QTableWidget, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def fill_table(
+    table: QTableWidget, header: Sequence[str], rows: Sequence[Sequence[object]], most_rows: int = 0
+) -> None:
+    """With `most_rows`, the table is made just tall enough, and scrolls past that many."""
+    if most_rows:
+        table.setFixedHeight(28 * min(len(rows), most_rows) + 40)
     table.setColumnCount(len(header))
     table.setHorizontalHeaderLabels(list(header))
     table.setRowCount(len(rows))

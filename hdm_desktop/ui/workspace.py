@@ -9,8 +9,10 @@ from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.pages.adjudication import AdjudicationPage
 from hdm_desktop.ui.pages.calibration import CalibrationPage
+from hdm_desktop.ui.pages.evaluation import EvaluationPage
 from hdm_desktop.ui.pages.models import ModelsPage
 from hdm_desktop.ui.pages.readers import ReadersPage
+from hdm_desktop.ui.pages.team import TeamPage
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.session import Session
 from hdm_desktop.ui.switcher import ReaderSwitcher
@@ -18,9 +20,11 @@ from hdm_desktop.ui.switcher import ReaderSwitcher
 P = TypeVar("P", bound=Page)
 PAGES: dict[type[Page], str] = {
     ReadingPage: "Read",
+    AdjudicationPage: "Adjudicate",
+    TeamPage: "Team",
     ReadersPage: "Readers",
     CalibrationPage: "Calibration",
-    AdjudicationPage: "Adjudicate",
+    EvaluationPage: "Evaluate",
     ModelsPage: "Models",
 }
 
@@ -39,9 +43,9 @@ class Workspace(QWidget):
             ReaderSwitcher(session),
             w.text(session.project.task.name, "heading", wrap=False),
         )
-        name.setMaximumWidth(260)
+        name.setMaximumWidth(220)
         badge = [
-            w.column(w.STRETCH, w.text("Synthetic images, simulated team", "badge", False), w.STRETCH)
+            w.column(w.STRETCH, w.text("Synthetic images and team", "badge", False), w.STRETCH)
         ] * session.project.synthetic
         bar = w.row(
             name,
@@ -55,6 +59,7 @@ class Workspace(QWidget):
         bar.setContentsMargins(14, 0, 12, 0)
         self.setLayout(w.column(w.frame(bar, "bar"), (self._stack, 1), spacing=0))
         self.tabs.currentChanged.connect(lambda at: self.go(list(PAGES)[at]))
+        session.review_wanted.connect(lambda title, cases: self.go(AdjudicationPage).review(title, cases))
         self.go(first)
 
     @property

@@ -1,9 +1,9 @@
 """Cases that reading has not settled, and references entered by hand."""
 
 import uuid
-from collections import Counter
 from dataclasses import dataclass
 
+from hdm_desktop.decide.arrays import answered
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome
@@ -15,31 +15,28 @@ from hdm_desktop.workflow.state import State
 
 
 @dataclass(frozen=True)
-class Backlog:
-    """How many cases have each action, and the key and name of those to adjudicate, audit cases first."""
-
-    actions: Counter[str]
-    disputes: list[tuple[int, str]]
-
-
-@dataclass(frozen=True)
 class Dispute:
-    """The reads side by side. The model has no say here, so that audit cases stay independent of it."""
+    """The reads side by side, and the readers whom greedy selection would keep.
+
+    An audit case shows its unaided reads and nothing that comes from the model.
+    """
 
     key: int
     name: str
     images: tuple[ImageFile, ...]
     audit: bool
     reads: tuple[reading.SignedRead, ...]
+    kept: tuple[str, ...] | None
+    reference: Answer | None
 
 
-def backlog(project: Project) -> Backlog:
+def disputes(project: Project) -> list[tuple[int, str]]:
+    """The key and name of each case to adjudicate, audit cases first."""
     with project.reading() as tx:
-        rows = worklist.load(tx, None)
-    open_ = sorted(
-        (r for r in rows if r.action == Action.ADJUDICATE), key=lambda r: (r.audit_rank is None, r.audit_rank)
-    )
-    return Backlog(Counter(row.action for row in rows), [(row.key, row.name) for row in open_])
+        rows = [row for row in worklist.load(tx, None) if row.action == Action.ADJUDICATE]
+    return [
+        (row.key, row.name) for row in sorted(rows, key=lambda row: (row.audit_rank is None, row.audit_rank))
+    ]
 
 
 def open_dispute(project: Project, key: int) -> Dispute:
@@ -47,10 +44,24 @@ def open_dispute(project: Project, key: int) -> Dispute:
     reading.note_shown(project, key)
     with project.reading() as tx:
         ledger = Ledger(State(project, tx), [key])
-        is_audit = bool(ledger.audit[0])
-        unaided = ledger.counted[~ledger.history.aided[ledger.counted]]
-        reads = reading.signed_reads(ledger, unaided if is_audit and len(unaided) else None)
-    return Dispute(key, ledger.cases[0].name, reading.case_images(project, key), is_audit, tuple(reads))
+        is_audit = bool(ledger.audit[0]) and ledger.origins[0] is None
+        reads = reading.signed_reads(ledger, ledger.unaided if is_audit and len(ledger.unaided) else None)
+        kept = None if is_audit else _kept(ledger)
+        reference = Answer(project.names(ledger.references[0] == 1)) if (ledger.truth >= 0).any() else None
+    return Dispute(
+        key, ledger.cases[0].name, reading.case_images(project, key), is_audit, tuple(reads), kept, reference
+    )
+
+
+def _kept(ledger: Ledger) -> tuple[str, ...]:
+    """Those kept on every label on which the readers differ."""
+    state, votes = ledger.state, ledger.votes[answered(ledger.votes.answers)]
+    kept = state.policy.kept_by_greedy(ledger.opinions.model, ledger.opinions.flagged, votes)
+    differ = (votes.answers != votes.answers[:1]).any(axis=0)
+    return tuple(
+        state.readers[row].name
+        for row in votes.reader[kept[:, differ if differ.any() else ~differ].all(axis=1)]
+    )
 
 
 def set_reference(project: Project, key: int, answer: Answer, origin: Origin = Origin.ADJUDICATED) -> None:

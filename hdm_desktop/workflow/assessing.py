@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
 from hdm_desktop.decide import routing
 from hdm_desktop.decide.arrays import Bools, Floats, Ints, answered, as_ticks, one_hot
 from hdm_desktop.decide.routing import Standing, Why
-from hdm_desktop.decide.votes import Votes
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.records import Origin
 from hdm_desktop.workflow import audit
@@ -24,50 +24,76 @@ class Rule(IntEnum):
     OWN_READ = 101  # a person alone has the last word
     AUDIT_WAITING = 102
     AUDIT_DISPUTED = 103
+    BUDGET_SPENT = 104
+
+
+_ACTIONS = (Action.SETTLED, Action.ADJUDICATE, Action.CONFIRM, Action.DEFER)
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """`standing.why` holds a `Why` or a `Rule`; `readers` is (N, ranked) rows, padded with -1."""
+    """`standing.why` holds a `Why` or a `Rule`. `allowed` is (N, R): who may still be asked."""
 
+    ledger: Ledger
+    posterior: Floats
     standing: Standing
     actions: list[Action]
-    readers: Ints
+    allowed: Bools
     decided: Bools
     reads: Ints
 
+    @cached_property
+    def worth(self) -> Floats:
+        """(N, R) expected help for its cost; -inf where a reader is not to be asked."""
+        ledger, state = self.ledger, self.ledger.state
+        asking = np.array([action in (Action.CONFIRM, Action.DEFER) for action in self.actions], bool)
+        helps = state.policy.worth(self.posterior[asking])
+        # An audit case is settled without the model, so the model does not choose its readers either.
+        helps[ledger.audit[asking]] = 1e-6
+        worth = np.full(self.allowed.shape, -np.inf)
+        worth[asking] = helps / [reader.cost for reader in state.readers]
+        worth[~(self.allowed & np.array([reader.available for reader in state.readers], bool))] = -np.inf
+        for row, case in enumerate(ledger.cases):
+            if case.pinned and np.isfinite(worth[row, reader := state.reader_rows([case.pinned])[0]]):
+                worth[row] = np.where(np.arange(len(state.readers)) == reader, worth[row], -np.inf)
+        return worth
+
+    @cached_property
+    def readers(self) -> Ints:
+        """(N, ranked) rows of those with room today, best first, padded with -1."""
+        state = self.ledger.state
+        free = np.isfinite(self.worth) & np.array(
+            [state.room_today(reader) != 0 for reader in state.readers], bool
+        )
+        return routing.rank(self.worth, free, self.ledger.keys, MOST_READERS)
+
 
 def assess(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = False) -> Assessment:
-    """`eligible` is (N, R). `as_unread` leaves reads and references out, for someone who has yet to sign."""
-    state, cases = ledger.state, len(ledger.cases)
-    votes = ledger.votes[np.full(len(ledger.votes), not as_unread)]
-    posterior, standing = _stand(ledger, votes)
-    standing.why[ledger.audit] = np.where(state.alone, standing.why, Rule.AUDIT_WAITING)[ledger.audit]
-    reads = np.bincount(votes.case, minlength=cases)
+    """`eligible` is (N, R), in place of the project's own table.
+
+    `as_unread` leaves reads and references out, for someone who has yet to sign.
+    """
+    state, cases, passed = ledger.state, len(ledger.cases), ledger.paired("passes")
+    if eligible is None and state.settings.get("eligibility"):
+        eligible = ledger.paired("eligible")
+    allowed = state.active & ~passed & (True if eligible is None else eligible)
+    allowed[ledger.votes.case, ledger.votes.reader] = False
+    votes, left = ledger.votes[np.full(len(ledger.votes), not as_unread)], np.asarray(allowed.any(axis=1))
+    posterior, standing = state.policy.stand(ledger.opinions.model, ledger.opinions.flagged, votes, left)
+    why, reads = standing.why, np.bincount(votes.case, minlength=cases)
     decided = ledger.opinions.has_set | (votes.per_case(answered(votes.answers), cases) > 0)
-    standing.why[ledger.audit & (reads == 0)] = Rule.AUDIT_WAITING
+    if state.budget_spent():  # critical findings still get their further read
+        why[np.isin(why, (Why.IN_DOUBT, Why.UNSUPPORTED))] = Rule.BUDGET_SPENT
+    why[ledger.audit & ((reads == 0) | (not state.alone))] = Rule.AUDIT_WAITING
     if not as_unread:
         _overrule(ledger, posterior, standing, decided)
 
-    allowed = np.tile(state.active, (cases, 1)) if eligible is None else eligible & state.active
-    allowed[ledger.votes.case, ledger.votes.reader] = False
-    settled = np.isin(standing.why, (Why.SURE, Rule.REFERENCE, Rule.OWN_READ))
-    stuck = (standing.why == Rule.AUDIT_DISPUTED) | ((reads > 0) & ~allowed.any(axis=1))
-    order = [Action.SETTLED, Action.ADJUDICATE, Action.CONFIRM, Action.DEFER]
-    chosen = np.select([settled, stuck, (standing.why == Why.MODEL_SURE) & (reads == 0)], [0, 1, 2], 3)
-    asking = chosen >= order.index(Action.CONFIRM)
-    readers = np.full((cases, min(MOST_READERS, len(state.readers))), -1)
-    # An audit case is settled without the model, so the model does not choose its readers either.
-    worth = routing.expected_help(posterior[asking], state.confusion) * ~ledger.audit[asking, None]
-    readers[asking] = routing.rank(worth, allowed[asking], ledger.keys[asking], MOST_READERS)
-    return Assessment(standing, [order[at] for at in chosen.tolist()], readers, decided, reads)
-
-
-def _stand(ledger: Ledger, votes: Votes) -> tuple[Floats, Standing]:
-    state, model = ledger.state, ledger.opinions.model
-    posterior = state.fusion.posterior(model, state.team.judge.base_rates, state.confusion, votes)
-    tally = votes.tally(len(model), model.shape[-1])
-    return posterior, routing.stand(state.project.task, posterior, tally, model, ledger.opinions.flagged)
+    settled = np.isin(why, (Why.SURE, Rule.REFERENCE, Rule.OWN_READ))
+    tried = (reads > 0) | (passed.any(axis=1) & (not as_unread))
+    stuck = np.isin(why, (Rule.AUDIT_DISPUTED, Rule.BUDGET_SPENT)) | (tried & ~left)
+    sure = np.isin(why, (Why.MODEL_SURE, Why.MODEL_KEPT)) & (reads == 0)
+    actions = [_ACTIONS[at] for at in np.select([settled, stuck, sure], [0, 1, 2], 3).tolist()]
+    return Assessment(ledger, posterior, standing, actions, allowed, decided, reads)
 
 
 def _overrule(ledger: Ledger, posterior: Floats, standing: Standing, decided: Bools) -> None:

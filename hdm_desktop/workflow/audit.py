@@ -31,19 +31,21 @@ def resolved(ledger: Ledger) -> list[int]:
     return list(takewhile(lambda row: ledger.origins[row], drawn(ledger)))
 
 
-def sides(ledger: Ledger) -> tuple[Bools, Bools, Ints]:
-    """Which cases fit the head, which set thresholds, and every case's patient as a number.
+def representative(ledger: Ledger) -> Bools:
+    """The references that stand for the project's cases: imported ones and resolved audits."""
+    chosen = np.array([origin == Origin.IMPORTED for origin in ledger.origins], bool)
+    chosen[resolved(ledger)] = True
+    return chosen
 
-    Only references that stand for the project's cases set thresholds: imported ones and resolved audits.
-    """
-    representative = np.array([origin == Origin.IMPORTED for origin in ledger.origins], bool)
-    representative[resolved(ledger)] = True
+
+def sides(ledger: Ledger) -> tuple[Bools, Bools, Ints]:
+    """Which cases fit the head, which set thresholds, and every case's patient as a number."""
     usable, seed = answered(ledger.truth), ledger.state.project.task.seed
     units = [fold(ledger.cases[row].unit) for row in np.flatnonzero(usable)]
     held, patients = np.zeros(len(usable), bool), np.full(len(usable), -1)
     held[usable] = [sets_thresholds(seed, unit) for unit in units]
     patients[usable] = np.unique(units, return_inverse=True)[1]
-    return usable & ~held, held & representative, patients
+    return usable & ~held, held & representative(ledger), patients
 
 
 def missing(ledger: Ledger, among: Bools | None = None) -> int:
@@ -89,8 +91,8 @@ def draw(state: State) -> list[int]:
 
 def unaided_tally(ledger: Ledger) -> Floats:
     """(N, Q, C) unaided votes."""
-    task, votes = ledger.state.project.task, ledger.history[ledger.counted]
-    return votes[~votes.aided].tally(len(ledger.cases), question_shape(len(task.labels), task.single)[1])
+    task, votes = ledger.state.project.task, ledger.history[ledger.unaided]
+    return votes.tally(len(ledger.cases), question_shape(len(task.labels), task.single)[1])
 
 
 def reads_needed(state: State) -> int:
@@ -107,7 +109,7 @@ def resolve(ledger: Ledger) -> None:
     )
     present = as_ticks(tally.argmax(axis=-1), len(project.label_keys), project.task.single)
     asked = np.broadcast_to(asked, present.shape)
-    unaided = ledger.counted[~ledger.history.aided[ledger.counted]]
+    unaided = ledger.unaided
     new = [
         answers.NewReference(
             id=uuid.uuid4().hex,

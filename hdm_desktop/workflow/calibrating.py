@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from hdm_desktop.decide import drift
-from hdm_desktop.decide.arrays import Bools, as_questions
+from hdm_desktop.decide.arrays import Bools, answered, as_questions
 from hdm_desktop.decide.calibration import Calibration, Sample
 from hdm_desktop.decide.calibration import calibrate as fit_calibration
+from hdm_desktop.decide.deferral import train_on_simulated_readers
 from hdm_desktop.decide.fusion import Fusion, fit_weights
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import LATERAL_VIEWS, ModelKind, Origin
@@ -42,7 +43,7 @@ def is_due(project: Project) -> bool:
         if not state.model("scorer") or (state.fit and state.fit.provenance.carried_from):
             return False
         ledger = Ledger(state)
-        usable = _usable(ledger)
+        usable = usable_cases(ledger)
         if audit.missing(ledger, usable):
             return False
         if state.fit is None:
@@ -55,7 +56,7 @@ def is_due(project: Project) -> bool:
 
 def still_needed(ledger: Ledger) -> int:
     """About how many more scored cases need a reference before the project can be calibrated."""
-    return audit.missing(ledger, _usable(ledger) if ledger.state.model("scorer") else None)
+    return audit.missing(ledger, usable_cases(ledger) if ledger.state.model("scorer") else None)
 
 
 def carry_over(project: Project, folder: Path) -> None:
@@ -86,7 +87,7 @@ def carry_over(project: Project, folder: Path) -> None:
             bound=drift.miss_bound(patients, ours.alpha),
             carried_from=other.task.name,
         )
-        _install(project, tx, fits.Fit(calibration, Fusion(), provenance), restart_watch=True)
+        _install(project, tx, fits.Fit(calibration, Fusion(), fit.rejector, provenance), restart_watch=True)
 
 
 def _install(project: Project, tx: Tx, fit: fits.Fit, restart_watch: bool) -> None:
@@ -105,7 +106,7 @@ def _usual(ledger: Ledger) -> tuple[list[str], bool]:
     return sorted(part for part, n in parts.items() if n >= USUAL * len(rows)), laterals > USUAL * len(rows)
 
 
-def _usable(ledger: Ledger) -> Bools:
+def usable_cases(ledger: Ledger) -> Bools:
     """Cases that the model has scored and whose header is not out of scope."""
     scored, seen = outputs.scored_cases(ledger.state.tx, ledger.state.settings["scorer"]), _usual(ledger)
     return np.array(
@@ -117,7 +118,7 @@ def _fit(state: State) -> fits.Fit:
     project, task, ledger = state.project, state.project.task, Ledger(state)
     if (model := state.model("scorer")) is None:
         raise HdmError("There is nothing to calibrate: choose a model or import scores first.")
-    usable = _usable(ledger)
+    usable = usable_cases(ledger)
     if needed := audit.missing(ledger, usable):
         if not audit.missing(ledger):
             raise HdmError("Too few of the cases with a reference have been scored. Score them first.")
@@ -138,19 +139,17 @@ def _fit(state: State) -> fits.Fit:
     probabilities = np.zeros(ledger.references.shape)
     probabilities[rows[~is_held]] = calibration.fitting.probabilities
     probabilities[rows[is_held]] = calibration.held_out.probabilities
-    votes = ledger.history[ledger.counted]
-    votes = votes[
-        ~votes.aided & np.isin(votes.case, rows) & (ledger.independent_truth(votes) >= 0).any(axis=1)
-    ]
-    votes = replace(votes, case=np.searchsorted(rows, votes.case))
-    model_says = as_questions(probabilities[rows], task.single)
-    weights = fit_weights(model_says, state.team.judge.base_rates, votes, ledger.truth[rows], task.single)
+    votes = ledger.history[ledger.unaided]
+    votes = votes[answered(ledger.independent_truth(votes))].of_cases((fitting | held) & usable)
+    model_says, truth = as_questions(probabilities[rows], task.single), ledger.truth[rows]
+    weights = fit_weights(model_says, state.team.judge.base_rates, votes, truth, task)
+    rejector = train_on_simulated_readers(model_says, truth, state.policy.competence)
 
     behind = _promised_patients(project, calibration)
     own_reading = any(ledger.origins[row] == Origin.SOLO for row in rows)
     last, bound = answers.last_reference(state.tx), drift.miss_bound(behind, task.alpha)
     provenance = fits.Provenance(state.wanted, len(rows), last, behind, bound, own_reading, *_usual(ledger))
-    return fits.Fit(calibration, Fusion(weights), provenance)
+    return fits.Fit(calibration, Fusion(weights), rejector, provenance)
 
 
 def _promised_patients(project: Project, calibration: Calibration) -> int:

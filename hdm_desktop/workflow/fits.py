@@ -1,14 +1,16 @@
 """Calibrations and the team's fit as the store keeps them: plain facts and named arrays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from hdm_desktop.decide.calibration import Calibration, Scored
+from hdm_desktop.decide.deferral import Rejector
 from hdm_desktop.decide.fusion import Fusion
 from hdm_desktop.decide.head import Head
+from hdm_desktop.decide.policy import NEVER
 from hdm_desktop.decide.profiles import Judge
 from hdm_desktop.decide.scope import Scope
 from hdm_desktop.store import derived
@@ -38,6 +40,7 @@ class Provenance:
 class Fit:
     calibration: Calibration
     fusion: Fusion
+    rejector: Rejector
     provenance: Provenance
 
 
@@ -47,12 +50,18 @@ class TeamFit:
 
     judge: Judge
     copying: float | None
+    cut: float = -NEVER
 
 
 def save_fit(tx: Tx, fit: Fit) -> None:
     calibration = fit.calibration
     head, scope = calibration.head, calibration.scope
-    arrays: dict[str, Any] = {"weights": head.weights, "bias": head.bias, "fusion": fit.fusion.weights}
+    arrays: dict[str, Any] = {
+        "weights": head.weights,
+        "bias": head.bias,
+        "fusion": fit.fusion.weights,
+        "rejector": fit.rejector.weights,
+    }
     arrays |= {"thresholds": calibration.thresholds, "positives": calibration.positives}
     arrays |= {"examples": scope.examples} if scope else {}
     for sample in _SAMPLES:
@@ -71,20 +80,25 @@ def load_fit(project: Project, tx: Tx) -> Fit | None:
             arrays["positives"],
             *(Scored(*(arrays[f"{sample}.{field.name}"] for field in fields(Scored))) for sample in _SAMPLES),
         )
-        return Fit(calibration, Fusion(arrays["fusion"]), Provenance(**facts["provenance"]))
+        return Fit(
+            calibration,
+            Fusion(arrays["fusion"]),
+            Rejector(arrays["rejector"]),
+            Provenance(**facts["provenance"]),
+        )
 
     return _cached(project, tx, "calibration", build)
 
 
 def save_team(tx: Tx, team: TeamFit) -> None:
-    derived.save_fit(tx, "team", {"copying": team.copying}, vars(team.judge))
+    derived.save_fit(tx, "team", {"copying": team.copying, "cut": team.cut}, vars(team.judge))
 
 
 def load_team(project: Project, tx: Tx, readers: int) -> TeamFit:
-    team = _cached(project, tx, "team", lambda facts, arrays: TeamFit(Judge(**arrays), facts["copying"]))
+    team = _cached(project, tx, "team", lambda facts, arrays: TeamFit(Judge(**arrays), **facts))
     assert team, "a project is rebuilt when it is made"
     rows = np.minimum(np.arange(readers), len(team.judge.confusion) - 1)
-    return TeamFit(Judge(team.judge.confusion[rows], team.judge.base_rates), team.copying)
+    return replace(team, judge=Judge(team.judge.confusion[rows], team.judge.base_rates))
 
 
 def _cached(

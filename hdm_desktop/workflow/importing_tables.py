@@ -13,7 +13,7 @@ from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Model, ModelKind, Origin
 from hdm_desktop.domain.words import count, fold
 from hdm_desktop.exchange import tables
-from hdm_desktop.store import answers, cases, outputs, settings
+from hdm_desktop.store import answers, cases, outputs, pairs, settings
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import audit, team, upkeep
 from hdm_desktop.workflow.project import Project
@@ -110,6 +110,22 @@ def import_scores(project: Project, paths: Sequence[Path], extend: bool = False)
         return _finish(project, tx, result)
 
 
+def import_eligible(project: Project, paths: Sequence[Path]) -> Imported:
+    """The tables replace the project's list of who may be asked for which case. No table lifts the limit."""
+    listed = [pair for path in paths for pair in tables.read_pairs(path)]
+    with project.writing() as tx:
+        keys = cases.ensure(tx, [case for case, _ in listed], project.task.seed)
+        readers = team.enrol(tx, [reader for _, reader in listed])
+        old, new = (
+            set(pairs.load(tx, "eligible")),
+            {(keys[case], readers[reader].key) for case, reader in listed},
+        )
+        pairs.clear(tx, "eligible")
+        pairs.add(tx, "eligible", new)
+        settings.save(tx, eligibility=bool(paths))
+        return _finish(project, tx, Imported("eligible pair", len(new - old), len(new & old)))
+
+
 def _admit(project: Project, tx: Tx, table: tables.Table, result: Imported) -> list[int]:
     """Each row's case, made where new. A table's patient replaces the one from an image's header."""
     keys = cases.ensure(tx, table.cases, project.task.seed)
@@ -149,4 +165,5 @@ IMPORTS: dict[str, Callable[[Project, Sequence[Path]], Imported]] = {
     "scores": import_scores,
     "reads": import_reads,
     "references": import_references,
+    "eligible": import_eligible,
 }

@@ -9,7 +9,7 @@ from hdm_desktop.decide import profiles
 from hdm_desktop.decide.arrays import Bools, Floats, Ints, as_answers
 from hdm_desktop.decide.votes import Votes
 from hdm_desktop.domain.records import Origin
-from hdm_desktop.store import answers, cases, sql
+from hdm_desktop.store import answers, cases, pairs, sql
 from hdm_desktop.workflow import opinions
 from hdm_desktop.workflow.state import State
 
@@ -59,24 +59,29 @@ class Ledger:
         )
 
     @cached_property
-    def _pairs(self) -> Ints:
+    def _codes(self) -> Ints:
         return self.history.case * len(self.state.readers) + self.history.reader
 
     @cached_property
     def latest(self) -> Ints:
         """The place in `reads` of each reader's latest read of each case."""
-        return _last_of_each(self._pairs)
+        return _last_of_each(self._codes)
 
     @cached_property
     def counted(self) -> Ints:
         """The places of the reads that profiles count: the latest unaided one and the latest aided one."""
-        return _last_of_each(2 * self._pairs + self.history.aided)
+        return _last_of_each(2 * self._codes + self.history.aided)
+
+    @cached_property
+    def unaided(self) -> Ints:
+        """The places of each reader's latest unaided read of each case."""
+        return self.counted[~self.history.aided[self.counted]]
 
     @cached_property
     def votes(self) -> Votes:
         """Each reader's current answer. One that advice did not change is still unaided."""
-        current, unaided = self.history[self.latest], self.counted[~self.history.aided[self.counted]]
-        at = np.searchsorted(self._pairs[self.latest], self._pairs[unaided])
+        current, unaided = self.history[self.latest], self.unaided
+        at = np.searchsorted(self._codes[self.latest], self._codes[unaided])
         current.aided[at] &= (current.answers[at] != self.history.answers[unaided]).any(axis=1)
         return current
 
@@ -106,13 +111,24 @@ class Ledger:
 
     def independent_truth(self, votes: Votes) -> Ints:
         """(M, Q): each vote's reference, unless that rests on the same reader's read."""
-        pairs, readers = answers.dependent_readers(self.state.tx, self.only), len(self.state.readers)
-        codes = self.rows([case for case, _ in pairs]) * readers + self.state.reader_rows(
-            [r for _, r in pairs]
+        resting, readers = answers.dependent_readers(self.state.tx, self.only), len(self.state.readers)
+        codes = self.rows([case for case, _ in resting]) * readers + self.state.reader_rows(
+            [r for _, r in resting]
         )
         return np.where(
             np.isin(votes.case * readers + votes.reader, codes)[:, None], -1, self.truth[votes.case]
         )
+
+    def paired(self, kind: pairs.Kind) -> Bools:
+        """(N, R) stored pairs of case and reader."""
+        found, matrix = (
+            pairs.load(self.state.tx, kind, self.only),
+            np.zeros((len(self.cases), len(self.state.readers)), bool),
+        )
+        matrix[
+            self.rows([case for case, _ in found]), self.state.reader_rows([reader for _, reader in found])
+        ] = True
+        return matrix
 
     def counts(self) -> Floats:
         """What these cases add to the profiles."""

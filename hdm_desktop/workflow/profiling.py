@@ -32,6 +32,7 @@ class Record:
 
     counts: Floats
     single: bool
+    rating: float | None = None
 
     @property
     def cases(self) -> float:
@@ -46,8 +47,13 @@ class Record:
         """For each label, how often it was given when true; or left out when not, in a multi-label task."""
         from scipy.special import betaincinv  # slow to import
 
-        a, b = (side[0] if self.single else side[:, int(present)] for side in competence(self.counts))
-        columns = a - 1, a + b - 2, a / (a + b), betaincinv(a, b, 0.025), betaincinv(a, b, 0.975)
+        prior = np.array(self.rating, float)
+        a, b = (side[0] if self.single else side[:, int(present)] for side in competence(self.counts, prior))
+        correct = np.diagonal(self.counts, axis1=1, axis2=2)
+        seen = [
+            side[0] if self.single else side[:, int(present)] for side in (correct, self.counts.sum(axis=2))
+        ]
+        columns = *seen, a / (a + b), betaincinv(a, b, 0.025), betaincinv(a, b, 0.975)
         return [Competence(*row) for row in np.stack(columns, axis=1).round(4).tolist()]
 
 
@@ -62,7 +68,7 @@ class Profile:
     def record(self, aided: bool, *bases: Basis) -> Record:
         """Counts against references and colleagues together, or on the bases named."""
         chosen = list(bases or (Basis.REFERENCE, Basis.ESTIMATED))
-        return Record(self.counts[int(aided), chosen].sum(axis=0), self.task.single)
+        return Record(self.counts[int(aided), chosen].sum(axis=0), self.task.single, self.reader.rating)
 
     @property
     def model_agreement(self) -> float | None:

@@ -12,7 +12,7 @@ from hdm_desktop.domain.advice import Action, Advice
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, ImageFile, Outcome
 from hdm_desktop.domain.words import listing
-from hdm_desktop.store import answers, cases, worklist
+from hdm_desktop.store import answers, cases, pairs, worklist
 from hdm_desktop.workflow import team, upkeep
 from hdm_desktop.workflow.advising import advice_for
 from hdm_desktop.workflow.ledger import Ledger
@@ -35,7 +35,7 @@ class Status(StrEnum):
 
 
 _UNSIGNED = {"": Status.UNREAD, Action.CONFIRM: Status.MODEL_SURE, Action.DEFER: Status.MODEL_UNSURE}
-_SIGNED = {Action.SETTLED: Status.SETTLED, Action.ADJUDICATE: Status.IN_DOUBT}
+_SIGNED: dict[str, Status] = {Action.SETTLED: Status.SETTLED, Action.ADJUDICATE: Status.IN_DOUBT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,21 +73,45 @@ def list_cases(project: Project) -> list[Entry]:
     """Every case: the actor's queue in the order to read it, then the rest by name."""
     with project.reading() as tx:
         state = State(project, tx)
-        me, blind_first = state.me.key if state.me else None, state.settings.get("blind_first")
-        rows = worklist.load(tx, me)
-    places, entries = [], []
-    for row in rows:
-        blind = blind_first or row.audit_rank is not None
+        me, blind_first = state.me, state.settings.get("blind_first")
+        rows = worklist.load(tx, me.key if me else None)
+        starters = {case for case, _ in pairs.load(tx, "starters", reader=me.key)} if me else set()
+        queue = _queue(state, [row for row in rows if not row.signed], starters)
+    place, entries = {row.key: at for at, row in enumerate(queue)}, []
+    for row in (*queue, *(row for row in rows if row.key not in place)):
+        blind = blind_first or row.audit_rank is not None or row.key in starters
         unsigned = Status.BLIND if blind else _UNSIGNED[row.unread_action]
-        queued = not row.signed and (row.for_everyone or row.action in (Action.CONFIRM, Action.DEFER))
-        status = _SIGNED.get(Action(row.action), Status.WAITING) if row.signed else unsigned
-        entries.append(Entry(row.key, row.name, status, row.signed, queued))
-        # A blind case's place in the queue must not depend on its advice.
-        place = (
-            (0, row.audit_rank) if row.audit_rank is not None else (1, int(not blind and row.reader != me))
-        )
-        places.append(place if queued else (2, 0))
-    return [entries[at] for at in sorted(range(len(entries)), key=places.__getitem__)]
+        status = _SIGNED.get(row.action, Status.WAITING) if row.signed else unsigned
+        entries.append(Entry(row.key, row.name, status, row.signed, row.key in place))
+    return entries
+
+
+def _queue(state: State, unsigned: list[worklist.ListedRow], starters: set[int]) -> list[worklist.ListedRow]:
+    """The starter set, audit cases in the order drawn, then the reader's own cases by name.
+
+    Someone with none of their own helps with the others', so that nobody waits. The order never depends
+    on advice, which would give a blind case's away.
+    """
+    me = state.me
+    key = me.key if me else -1
+    if me and me.retired:
+        return []
+    barred = {case for case, _ in pairs.load(state.tx, "passes", reader=key)}
+    if state.settings.get("eligibility"):
+        barred |= {row.key for row in unsigned} - {
+            case for case, _ in pairs.load(state.tx, "eligible", reader=key)
+        }
+    rows = [row for row in unsigned if row.key not in barred]
+    open_ = [row for row in rows if row.action in (Action.CONFIRM, Action.DEFER)]
+    own = [row for row in open_ if row.reader == key] or [
+        row for row in open_ if row.pinned != row.reader or not row.pinned
+    ]
+    common = [row for row in rows if row.for_everyone or row.key in starters]
+    queue = sorted(
+        {*common, *own},
+        key=lambda r: (r.key not in starters, r.audit_rank is None, r.audit_rank, r.name.casefold()),
+    )
+    return queue[: state.room_today(me) if me else None]
 
 
 def case_images(project: Project, key: int) -> tuple[ImageFile, ...]:
@@ -117,7 +141,8 @@ def is_blind(ledger: Ledger) -> bool:
     """Whether the actor must answer the ledger's one case before seeing any advice on it."""
     me = ledger.state.me
     signed = me and any(read.reader == me.key for read in ledger.reads)
-    return not signed and bool(ledger.audit[0] or ledger.state.settings.get("blind_first"))
+    starter = me and pairs.load(ledger.state.tx, "starters", ledger.only, me.key)
+    return not signed and bool(ledger.audit[0] or starter or ledger.state.settings.get("blind_first"))
 
 
 def note_shown(project: Project, key: int) -> None:
@@ -125,7 +150,7 @@ def note_shown(project: Project, key: int) -> None:
         if (me := State(project, tx).me) and answers.shown_at(tx, key, me.key):
             return
     with project.writing() as tx:
-        answers.note_shown(tx, key, team.known_actor(project, tx).key)
+        answers.note_shown(tx, [key], team.known_actor(project, tx).key)
 
 
 def signed_reads(ledger: Ledger, places: Ints | None = None) -> list[SignedRead]:
@@ -173,7 +198,7 @@ def sign(
         me = team.join(project, tx)
         with upkeep.changing(project, tx, [key]) as state:
             if seen and seen.scores:
-                answers.note_shown(tx, key, me.key)
+                answers.note_shown(tx, [key], me.key)
             shown_at = answers.shown_at(tx, key, me.key)
             again = any(read.reader == me.key for read in answers.load_reads(tx, [key]))
             read = answers.NewRead(

@@ -4,6 +4,7 @@ from hdm_desktop.decide.profiles import Basis
 from hdm_desktop.decide.routing import Why
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.records import Origin
+from hdm_desktop.domain.task import Routing
 from hdm_desktop.domain.words import count, listing, percent
 from hdm_desktop.workflow.assessing import Assessment, Rule
 from hdm_desktop.workflow.ledger import Ledger
@@ -23,10 +24,12 @@ def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
     if len(doubtful) > 1 and not ledger.opinions.caveats[row]:
         doubtful.sort(key=ledger.opinions.scores[row].tolist().__getitem__, reverse=True)
     text = _standing(ledger, assessment, row, [state.project.task.labels[at] for at in doubtful])
-    if action is Action.ADJUDICATE and standing.why[row] != Rule.AUDIT_DISPUTED:
+    if action is Action.ADJUDICATE and standing.why[row] not in (Rule.AUDIT_DISPUTED, Rule.BUDGET_SPENT):
         return f"{text} {'Take a second look.' if state.alone else 'Nobody is left to ask.'}"
     if action is Action.DEFER and not state.alone and assessment.readers[row, 0] < 0:
-        return f"{text} Nobody may be asked for this case."
+        return f"{text} Nobody {'is free today' if assessment.allowed[row].any() else 'may be asked for this case'}."
+    if standing.why[row] in (Why.READER_BETTER, Why.EVERYONE) and not doubtful:
+        doubtful = standing.best[row].nonzero()[0].tolist()
     if action is Action.DEFER and not state.alone and doubtful and not ledger.audit[row]:
         return f"{text} {_record(state, assessment.readers[row, 0], doubtful)}".strip()
     return text
@@ -35,7 +38,7 @@ def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
 def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str]) -> str:
     task, reads = ledger.state.project.task, int(assessment.reads[row])
     why, named = assessment.standing.why[row], listing(labels, "or" if task.single else "and", most=3)
-    if reads and why in (Why.NO_SET, Why.MODEL_SURE, Why.MODEL_UNSURE):
+    if reads and why in (Why.NO_SET, Why.MODEL_SURE, Why.MODEL_UNSURE, Why.READER_BETTER, Why.MODEL_KEPT):
         return "No reader so far could give an answer."
     match why:
         case Why.NO_SET:
@@ -46,6 +49,18 @@ def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str
             return f"{named[0].upper()}{named[1:]}? The model is unsure."
         case Why.MODEL_UNSURE:
             return f"The model is unsure about {named}."
+        case Why.READER_BETTER:
+            return "A reader's profile suits this case better than the model does."
+        case Why.MODEL_KEPT:
+            return "No reader's profile is worth deferring to, so one read by whoever is free will do."
+        case Why.EVERYONE:
+            return f"Greedy selection chooses among everyone's answers, and has {reads} so far."
+        case Why.SURE if task.routing is Routing.GREEDY:
+            return "This is the majority of the readers whom greedy selection keeps."
+        case Why.SURE if task.routing is Routing.IFD:
+            return "Under identity-free deferral the reader's answer stands."
+        case Rule.BUDGET_SPENT:
+            return f"Still in doubt about {named}, and the budget for further reads is spent."
         case Why.SURE:
             sure = percent(assessment.standing.probability[row])
             return (

@@ -1,6 +1,7 @@
 """What holds for the whole project, read once in a transaction and only as far as it is needed."""
 
 from dataclasses import dataclass, replace
+from datetime import date, datetime, time
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from hdm_desktop.decide.arrays import Bools, Floats, Ints, question_shape
 from hdm_desktop.decide.fusion import Fusion
-from hdm_desktop.decide.profiles import Basis, shrink
+from hdm_desktop.decide.policy import Policy
+from hdm_desktop.decide.profiles import Basis
 from hdm_desktop.domain.records import Model, Reader
+from hdm_desktop.domain.task import Routing
 from hdm_desktop.domain.words import fold
-from hdm_desktop.store import derived, outputs, readers, settings
+from hdm_desktop.store import answers, derived, outputs, readers, settings, sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import fits
 from hdm_desktop.workflow.project import Project
@@ -79,10 +82,6 @@ class State:
     def team(self) -> fits.TeamFit:
         return fits.load_team(self.project, self.tx, len(self.readers))
 
-    @property
-    def fusion(self) -> Fusion:
-        return replace(self.fit.fusion if self.fit else Fusion(), copying=self.team.copying)
-
     @cached_property
     def counts(self) -> Floats:
         """(R, 2, 3, Q, C, C), as `profiles.tabulate` gives them."""
@@ -95,6 +94,39 @@ class State:
         return counts
 
     @cached_property
-    def confusion(self) -> Floats:
-        unaided = self.counts[:, 0]
-        return shrink(unaided[:, Basis.REFERENCE], unaided[:, Basis.ESTIMATED], self.project.task.single)
+    def policy(self) -> Policy:
+        fit, team, unaided = self.fit, self.team, self.counts[:, 0]
+        return Policy(
+            task=self.project.task,
+            counts=unaided[:, Basis.REFERENCE],
+            estimated=unaided[:, Basis.ESTIMATED],
+            base_rates=team.judge.base_rates,
+            fusion=replace(fit.fusion if fit else Fusion(), copying=team.copying),
+            rejector=fit.rejector if fit else None,
+            cut=team.cut,
+            ratings=np.array([reader.rating for reader in self.readers], float),
+            team=self.active,
+        )
+
+    @cached_property
+    def signed_today(self) -> dict[int, int]:
+        """By key, for the readers who have a daily capacity."""
+        limited = [reader.key for reader in self.readers if reader.capacity is not None]
+        midnight = datetime.combine(date.today(), time())
+        return answers.signed_since(self.tx, limited, sql.now(midnight)) if limited else {}
+
+    def room_today(self, reader: Reader) -> int | None:
+        """How many more cases the reader may be given today; None for any number."""
+        return (
+            None
+            if reader.capacity is None
+            else max(0, reader.capacity - self.signed_today.get(reader.key, 0))
+        )
+
+    def budget_spent(self) -> bool:
+        """Whether the default method has used up the further reads that the task allows."""
+        task = self.project.task
+        if task.budget is None or task.routing is not Routing.DEFAULT:
+            return False
+        spent, cases = derived.spending(self.tx)
+        return spent >= task.budget * cases

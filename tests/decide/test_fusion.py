@@ -77,9 +77,10 @@ def test_readers_who_err_together_are_weighted_down():
     model, truth = honest_model(rng, 3000)
     apart, together = simulate(rng, truth, 0.8, 0.8), simulate(rng, truth, 0.8).repeat(2, axis=0)
     weights = [
-        fit_weights(model, EVEN, votes(answers), truth[:, None], True)[1, 1] for answers in (apart, together)
+        fit_weights(model, EVEN, votes(answers), truth[:, None], CELLS)[1] for answers in (apart, together)
     ]
-    assert weights == pytest.approx([1, 0.5], abs=0.1)
+    odds = np.log(0.8 / (0.2 / 3))
+    assert [b + d / odds for _, b, _, d in weights] == pytest.approx([1, 0.5], abs=0.1)
 
 
 def test_shrinking_keeps_a_readers_level_and_fills_the_cells_never_seen():

@@ -38,13 +38,12 @@ def test_single_label_sets_agree_with_mapie(alpha, method):
     n = 499
     peer = SplitConformalClassifier(Given(), 1 - alpha, method, prefit=True, random_state=0)
     theirs = peer.conformalize(p[:n], ticks[:n].argmax(axis=1)).predict_set(p[n:])[1][..., 0]
-    held, new = p[:n], p[n:]
+    present, jitter = ticks[:n] == 1, 1 - np.random.RandomState(0).uniform(size=n)
     if method == "aps":
-        held, new = (
-            sets.aps_conformity(held, 1 - np.random.RandomState(0).uniform(size=n)),
-            sets.aps_conformity(new),
-        )
-    assert np.array_equal(new >= sets.patient_threshold(held, ticks[:n] == 1, np.arange(n), alpha), theirs)
+        ours = sets.aps_sets(p[n:], sets.aps_threshold(p[:n], present, np.arange(n), jitter, alpha))
+    else:
+        ours = p[n:] >= sets.patient_threshold(p[:n], present, np.arange(n), alpha)
+    assert np.array_equal(ours, theirs)
 
 
 @given(SEEDS, st.integers(1, 80), ALPHAS)
@@ -105,4 +104,5 @@ def test_patients_with_many_easy_images_do_not_dilute_the_promise():
 
 
 def test_tied_probabilities_enter_an_adaptive_set_together():
-    assert sets.aps_conformity(np.array([[0.25, 0.5, 0.25]])).tolist() == [[-0.5, 0, -0.5]]
+    p = np.array([[0.25, 0.5, 0.25]])
+    assert [sets.aps_sets(p, -mass).sum() for mass in (0.4, 0.6)] == [1, 3]

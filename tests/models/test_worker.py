@@ -94,5 +94,6 @@ def test_a_model_is_never_swapped_or_used_in_the_wrong_role(make, tiny_encoder, 
 
 
 def test_the_window_and_the_workflow_never_import_torch():
-    code = "import sys, hdm_desktop.ui.app, hdm_desktop.cli.main; print({'torch', 'transformers', 'scipy.optimize'} & set(sys.modules))"
+    code = "import sys, hdm_desktop.ui.app, hdm_desktop.cli.main\n"
+    code += "print({'torch', 'transformers', 'scipy.optimize'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,11 +7,13 @@ from hdm_desktop.domain.records import Answer
 from hdm_desktop.imaging import files
 from hdm_desktop.ui.pages.adjudication import AdjudicationPage
 from hdm_desktop.ui.pages.calibration import CalibrationPage
+from hdm_desktop.ui.pages.evaluation import EvaluationPage
 from hdm_desktop.ui.pages.readers import ReadersPage
+from hdm_desktop.ui.pages.team import ReaderDialog, TeamPage
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.task_dialog import TaskDialog
 from hdm_desktop.ui.workspace import PAGES
-from hdm_desktop.workflow import advising, demo, opening, reading
+from hdm_desktop.workflow import advising, demo, opening, reading, team
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
 from tests.worlds import CELLS, CHEST, png
@@ -186,3 +188,40 @@ def test_a_dispute_is_adjudicated_with_the_reads_side_by_side(user, make):
     user.click(page.form.rows["white"].tick)
     user.click(page.settle)
     assert (worlds.advice(project, "a").decision.labels, page.list.count()) == (("white",), 0)
+
+
+def test_a_lead_adds_and_retires_readers_and_picks_a_stopping_point(user, make):
+    project = make(CELLS)
+    worlds.calibrated(project)
+    user.open(project)
+    page = user.go(TeamPage)
+    page.newcomer.setText("Dee")
+    user.click(page.add)
+    page.table.selectRow(0)
+    user.click(page.edit)
+    dialog = page.findChild(ReaderDialog)
+    dialog.state.setCurrentIndex(2)
+    user.click(dialog.ok)
+    assert [reader.name for reader in team.members(project)] == ["bo", "cy", "Dee"]
+    page = user.go(EvaluationPage)
+    user.click(page.run)
+    page.stop.setCurrentIndex(0)
+    user.click(page.use)
+    assert user.window.session.project.task.settle == 0.5
+
+
+def test_a_heat_maps_cell_opens_its_cases(user, make):
+    project = make(CELLS)
+    worlds.calibrated(project, errors={"ana": 0.3})
+    user.open(project)
+    heat_map = user.go(ReadersPage).confusion
+    expected = int(heat_map.cells[0][3].text)
+    user.qtbot.mouseClick(
+        heat_map, Qt.MouseButton.LeftButton, pos=QPoint(heat_map.width() - 5, heat_map.header + 5)
+    )
+    user.wait()
+    assert user.page.list.count() == expected > 0
+    assert (user.page.dispute.reference.labels, user.page.dispute.reads[0].answer.labels) == (
+        ("red",),
+        ("blast",),
+    )

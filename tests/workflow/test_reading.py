@@ -54,7 +54,7 @@ def test_the_model_never_overrules_a_reader_and_nobody_is_asked_twice(cells):
     assert (after.route.action, sorted(after.route.readers)) == (Action.DEFER, ["ana", "cy"])
     sign(cells, "ana", "sure", outcome=Outcome.UNSURE)
     assert sign(cells, "cy", "sure", outcome=Outcome.UNREADABLE).route.action is Action.ADJUDICATE
-    assert [name for _, name in adjudicating.backlog(cells).disputes] == ["sure"]
+    assert [name for _, name in adjudicating.disputes(cells)] == ["sure"]
     adjudicating.set_reference(cells, find_case(cells, "sure"), Answer(("white",)))
     assert (advice(cells, "sure").route.action, advice(cells, "sure").decision.labels) == (
         Action.SETTLED,

@@ -1,14 +1,16 @@
 """Settling cases that reading has not: the image, the reads side by side, and the final answer."""
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QListWidget, QSplitter, QTableWidget
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QCheckBox, QListWidget, QSplitter, QTableWidget
 
-from hdm_desktop.domain.records import Answer, Outcome
-from hdm_desktop.domain.words import count
+from hdm_desktop.domain.records import Answer, Origin, Outcome
+from hdm_desktop.domain.words import count, listing
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.form import AnswerForm
+from hdm_desktop.ui.reading.panel import in_words
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import adjudicating
@@ -18,6 +20,8 @@ class AdjudicationPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._disputes: list[tuple[int, str]] = []
+        self._review: tuple[str, list[tuple[int, str]]] | None = None
+        self.confirmed = QCheckBox("This answer is confirmed by CT or pathology")
         self.dispute: adjudicating.Dispute | None = None
         self.list, self._count = w.named(QListWidget(), "Cases to adjudicate"), w.text("", "small")
         self.viewer, self.form = Viewer(session), AnswerForm(session.project.task, keys="")
@@ -28,7 +32,15 @@ class AdjudicationPage(Page):
             row.expander.hide()
         self.form.other.hide()
         answer = w.scrolling(
-            w.column(w.text("The reads", "heading"), self.reads, self.note, self.form, w.STRETCH, margin=12)
+            w.column(
+                w.text("The reads", "heading"),
+                self.reads,
+                self.note,
+                self.form,
+                self.confirmed,
+                w.STRETCH,
+                margin=12,
+            )
         )
         self._side = w.frame(
             w.column(answer, w.row(unreadable, (self.settle, 1), margin=12), spacing=0), "side"
@@ -50,17 +62,34 @@ class AdjudicationPage(Page):
         self.viewer.arrived.connect(self._update)
         session.actor_changed.connect(self.list.clearSelection)
 
-    def refresh(self) -> None:
-        self.session.fetch("disputes", adjudicating.backlog, self._show_list)
+    def review(self, title: str, cases: list[tuple[int, str]]) -> None:
+        """Show these cases in place of the open disputes, until the page is left."""
+        self._review = title, cases
+        self.refresh()
 
-    def _show_list(self, backlog: adjudicating.Backlog) -> None:
-        self._count.setText(f"{count(len(backlog.disputes), 'case')} to adjudicate")
-        if backlog.disputes != self._disputes:
-            keys, open_ = [key for key, _ in backlog.disputes], self.dispute and self.dispute.key
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._review = None
+        self.list.clearSelection()
+
+    def refresh(self) -> None:
+        self.session.jobs.cancel("disputes")
+        if self._review:
+            self._show_list(self._review[1])
+            if self._chosen() is None:
+                self.list.setCurrentRow(0)
+            else:
+                self._open()
+        else:
+            self.session.fetch("disputes", adjudicating.disputes, self._show_list)
+
+    def _show_list(self, cases: list[tuple[int, str]]) -> None:
+        self._count.setText(self._review[0] if self._review else f"{count(len(cases), 'case')} to adjudicate")
+        if cases != self._disputes:
+            keys, open_ = [key for key, _ in cases], self.dispute.key if self.dispute else 0
             with QSignalBlocker(self.list):
-                self._disputes = backlog.disputes
+                self._disputes = cases
                 self.list.clear()
-                self.list.addItems([name for _, name in backlog.disputes])
+                self.list.addItems([name for _, name in cases])
                 self.list.setCurrentRow(keys.index(open_) if open_ in keys else 0 if open_ else -1)
         if not self.dispute or self._chosen() != self.dispute.key:
             self._open()
@@ -99,9 +128,16 @@ class AdjudicationPage(Page):
                     ),
                 ]
             )
-        w.fill_table(self.reads, ["", *(read.reader for read in reads)], rows)
-        self.reads.setFixedHeight(28 * len(rows) + 42)
-        w.say(self.note, "An audit case: it is settled without the model." * dispute.audit)
+        w.fill_table(self.reads, ["", *(read.reader for read in reads)], rows, most_rows=len(rows))
+        notes = ["An audit case: it is settled without the model."] * dispute.audit
+        if dispute.kept is not None:
+            notes.append(
+                f"Greedy selection would keep {listing(dispute.kept, most=8) or 'none of these readers'}."
+            )
+        if dispute.reference:
+            notes.append(f"The reference is: {in_words(dispute.reference)}. Settling again supersedes it.")
+        w.say(self.note, "\n".join(notes))
+        self.confirmed.setChecked(False)
         self.form.set_answer(Answer())
         self.form.arrange("Ticked by a reader" * bool(ticked), ticked, "")
         self.viewer.show_case(dispute.name, dispute.images)
@@ -113,9 +149,11 @@ class AdjudicationPage(Page):
 
     def _settle(self, answer: Answer) -> None:
         assert self.dispute is not None
-        key = self.dispute.key
+        key, origin = self.dispute.key, Origin.CONFIRMED if self.confirmed.isChecked() else Origin.ADJUDICATED
         self.settle.setEnabled(False)
-        self.session.save(lambda project: adjudicating.set_reference(project, key, answer), recalibrate=True)
+        self.session.save(
+            lambda project: adjudicating.set_reference(project, key, answer, origin), recalibrate=True
+        )
 
 
 def _mark(answer: Answer, label: str) -> str:

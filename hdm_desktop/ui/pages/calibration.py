@@ -65,17 +65,7 @@ class CalibrationPage(Page):
             self.alpha,
             self.use_alpha,
         )
-        body = w.column(
-            w.text("Calibration", "title"),
-            self.sentence,
-            self.warning,
-            controls,
-            self._charts,
-            w.STRETCH,
-            margin=20,
-            spacing=12,
-        )
-        self.setLayout(w.row(w.scrolling(body)))
+        self.lay_out("Calibration", self.sentence, self.warning, controls, self._charts)
         self._charts.hide()
         self.alpha.valueChanged.connect(self._show_curves)
 

@@ -52,18 +52,9 @@ class ModelsPage(Page):
         self.guide = _Chooser("The model that writes arguments", True, self._choose)
         about = "Models run on this computer. Only the download of one that you choose uses the network."
         self.score = w.button("Score the rest", session.keep_up)
-        body = w.frame(
-            w.column(
-                w.text("Models", "title"),
-                w.text(about, "muted"),
-                self.scorer,
-                self.guide,
-                w.row(self.score, w.STRETCH),
-                spacing=14,
-            )
+        self.lay_out(
+            "Models", w.text(about, "muted"), self.scorer, self.guide, w.row(self.score, w.STRETCH), width=860
         )
-        body.setMaximumWidth(860)
-        self.setLayout(w.row(w.scrolling(w.column(body, w.STRETCH, margin=20))))
 
     def refresh(self) -> None:
         self.session.fetch("models", modelling.models, self._show)

@@ -18,7 +18,7 @@ from hdm_desktop.ui.reading.panel import Panel, headline
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.reading.worklist import Worklist
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import guiding, modelling, promise, reading, rendering
+from hdm_desktop.workflow import guiding, modelling, promise, reading, rendering, team
 from hdm_desktop.workflow.project import Project
 
 NO_CASES = "This project has no cases yet.\nChoose File > Import images, or drop a folder here."
@@ -43,6 +43,7 @@ class ReadingPage(Page):
         self.worklist.chosen.connect(self.open_case)
         self.viewer.arrived.connect(self._image_arrived)
         self.panel.signed.connect(self._confirm)
+        self.panel.passed.connect(self.pass_on)
         session.progressed.connect(self._progressed)
         session.actor_changed.connect(lambda: self.open_case(None))
         for key, row in zip(KEYS, self.panel.form.rows.values(), strict=False):
@@ -84,6 +85,12 @@ class ReadingPage(Page):
             self.panel.sign_answer()
         elif self.worklist.entries:
             self.open_case(self.worklist.entries[0].key)
+
+    def pass_on(self) -> None:
+        if (key := self.key) is not None:
+            self.open_case(self.worklist.next_unsigned())
+            self.worklist.drop(key)
+            self.session.save(lambda project: team.pass_on(project, key))
 
     def step(self, by: int) -> None:
         if key := self.worklist.neighbour(by):

@@ -40,6 +40,7 @@ def headline(advice: Advice, alone: bool) -> str:
 
 class Panel(QFrame):
     signed = Signal(object)  # an Answer
+    passed = Signal()
 
     def __init__(self, task: Task) -> None:
         super().__init__()
@@ -54,11 +55,13 @@ class Panel(QFrame):
         self.unreadable = w.button("Unreadable", lambda: self._decline(Outcome.UNREADABLE), "flat")
         w.explain(self.unsure, "Sign without an answer. The case goes to someone else.")
         w.explain(self.unreadable, "Sign that this image cannot be read.")
-        self.extras = w.row(self.unsure, self.unreadable, w.STRETCH, spacing=2)
+        self.pass_on = w.button("Pass on", self.passed.emit, "flat")
+        w.explain(self.pass_on, "Take this case out of your queue without signing anything.")
+        self.extras = w.row(self.pass_on, self.unsure, self.unreadable, w.STRETCH, spacing=2)
         self._content = w.frame(w.column(self._route, self.warning, self.form))
         body = w.scrolling(w.column(self._content, w.STRETCH, margin=12))
         self.setLayout(w.column(body, w.column(self.extras, self.sign, margin=12, spacing=6), spacing=0))
-        for button in (self.sign, self.unsure, self.unreadable):
+        for button in (self.sign, self.pass_on, self.unsure, self.unreadable):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.form.edited.connect(self._update_buttons)
         self.clear()
@@ -137,6 +140,7 @@ class Panel(QFrame):
         else:
             words = f"Sign{empty} unaided" if view and view.blind else f"Sign{empty} and next"
         self.sign.setText(words)
+        self.pass_on.setVisible(bool(view and not view.own and not view.alone))
         self.sign.setEnabled(bool(view) and self._ready and self.form.complete)
         for button in (self.unsure, self.unreadable):
             button.setEnabled(bool(view) and self._ready)

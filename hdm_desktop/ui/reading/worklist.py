@@ -1,6 +1,7 @@
 """The list of cases."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -82,6 +83,10 @@ class Worklist(QFrame):
     def show_entries(self, entries: list[Entry]) -> None:
         self.all = entries
         self._apply()
+
+    def drop(self, key: int) -> None:
+        """Take a case out of the queue now, ahead of the next refresh."""
+        self.show_entries([replace(entry, queued=False) if entry.key == key else entry for entry in self.all])
 
     def mark(self, key: int | None) -> None:
         self._current = key

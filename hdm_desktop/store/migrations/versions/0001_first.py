@@ -9,21 +9,6 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
-        "cases",
-        sa.Column("key", sa.Integer(), nullable=False),
-        sa.Column("id", sa.String(length=32), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("folded", sa.Text(), nullable=False),
-        sa.Column("patient", sa.Text(), nullable=False),
-        sa.Column("draw", sa.Float(), nullable=False),
-        sa.Column("audit_rank", sa.Integer(), nullable=True),
-        sa.Column("for_everyone", sa.Boolean(), nullable=False),
-        sa.PrimaryKeyConstraint("key", name="pk_cases"),
-        sa.UniqueConstraint("folded", name="uq_cases_folded"),
-        sa.UniqueConstraint("id", name="uq_cases_id"),
-    )
-    op.create_index("ix_cases_audit_rank", "cases", ["audit_rank"], unique=False)
-    op.create_table(
         "events",
         sa.Column("key", sa.Integer(), nullable=False),
         sa.Column("at", sa.Text(), nullable=False),
@@ -68,6 +53,11 @@ def upgrade() -> None:
         sa.Column("folded", sa.Text(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("retired", sa.Boolean(), nullable=False),
+        sa.Column("available", sa.Boolean(), nullable=False),
+        sa.Column("cost", sa.Float(), nullable=False),
+        sa.Column("capacity", sa.Integer(), nullable=True),
+        sa.Column("rating", sa.Float(), nullable=True),
         sa.PrimaryKeyConstraint("key", name="pk_readers"),
         sa.UniqueConstraint("folded", name="uq_readers_folded"),
         sa.UniqueConstraint("id", name="uq_readers_id"),
@@ -79,12 +69,44 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name="pk_settings"),
     )
     op.create_table(
+        "cases",
+        sa.Column("key", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(length=32), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("folded", sa.Text(), nullable=False),
+        sa.Column("patient", sa.Text(), nullable=False),
+        sa.Column("draw", sa.Float(), nullable=False),
+        sa.Column("audit_rank", sa.Integer(), nullable=True),
+        sa.Column("for_everyone", sa.Boolean(), nullable=False),
+        sa.Column("pinned", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["pinned"], ["readers.key"], name="fk_cases_pinned"),
+        sa.PrimaryKeyConstraint("key", name="pk_cases"),
+        sa.UniqueConstraint("folded", name="uq_cases_folded"),
+        sa.UniqueConstraint("id", name="uq_cases_id"),
+    )
+    op.create_index("ix_cases_audit_rank", "cases", ["audit_rank"], unique=False)
+    op.create_table(
+        "profiles",
+        sa.Column("reader", sa.Integer(), nullable=False),
+        sa.Column("counts", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_profiles_reader"),
+        sa.PrimaryKeyConstraint("reader", name="pk_profiles"),
+    )
+    op.create_table(
         "checks",
         sa.Column("case", sa.Integer(), nullable=False),
         sa.Column("flagged", sa.Text(), nullable=False),
         sa.Column("bound", sa.Float(), nullable=False),
         sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_checks_case"),
         sa.PrimaryKeyConstraint("case", name="pk_checks"),
+    )
+    op.create_table(
+        "eligible",
+        sa.Column("case", sa.Integer(), nullable=False),
+        sa.Column("reader", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_eligible_case"),
+        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_eligible_reader"),
+        sa.PrimaryKeyConstraint("case", "reader", name="pk_eligible"),
     )
     op.create_table(
         "exposures",
@@ -127,11 +149,12 @@ def upgrade() -> None:
     )
     op.create_index("ix_images_case", "images", ["case"], unique=False)
     op.create_table(
-        "profiles",
+        "passes",
+        sa.Column("case", sa.Integer(), nullable=False),
         sa.Column("reader", sa.Integer(), nullable=False),
-        sa.Column("counts", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_profiles_reader"),
-        sa.PrimaryKeyConstraint("reader", name="pk_profiles"),
+        sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_passes_case"),
+        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_passes_reader"),
+        sa.PrimaryKeyConstraint("case", "reader", name="pk_passes"),
     )
     op.create_table(
         "reads",
@@ -187,12 +210,14 @@ def upgrade() -> None:
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("unread_action", sa.Text(), nullable=False),
         sa.Column("reader", sa.Integer(), nullable=True),
+        sa.Column("further_reads", sa.Integer(), nullable=False),
         sa.Column("decision", sa.Text(), nullable=True),
         sa.Column("probability", sa.Float(), nullable=True),
         sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_routes_case"),
         sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_routes_reader"),
         sa.PrimaryKeyConstraint("case", name="pk_routes"),
     )
+    op.create_index("ix_routes_reader", "routes", ["reader"], unique=False)
     op.create_table(
         "scores",
         sa.Column("model", sa.Integer(), nullable=False),
@@ -201,6 +226,14 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_scores_case"),
         sa.ForeignKeyConstraint(["model"], ["models.key"], name="fk_scores_model"),
         sa.PrimaryKeyConstraint("model", "case", name="pk_scores"),
+    )
+    op.create_table(
+        "starters",
+        sa.Column("case", sa.Integer(), nullable=False),
+        sa.Column("reader", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_starters_case"),
+        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_starters_reader"),
+        sa.PrimaryKeyConstraint("case", "reader", name="pk_starters"),
     )
     op.create_table(
         "rests_on",

@@ -1,0 +1,28 @@
+"""Pairs of case and reader: who is eligible, who has passed a case on, and starter sets."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import sqlalchemy as sa
+
+from hdm_desktop.store import sql
+from hdm_desktop.store.database import Tx
+from hdm_desktop.store.schema import metadata
+
+Kind = Literal["eligible", "passes", "starters"]
+
+
+def load(tx: Tx, kind: Kind, keys: sql.Keys = None, reader: int | None = None) -> list[tuple[int, int]]:
+    table = metadata.tables[kind]
+    statement = sa.select(table).where(
+        sql.among(table.c.case, keys), sa.true() if reader is None else table.c.reader == reader
+    )
+    return [(case, reader) for case, reader in tx.execute(statement).all()]
+
+
+def add(tx: Tx, kind: Kind, pairs: Iterable[tuple[int, int]]) -> None:
+    sql.put(tx, metadata.tables[kind], [{"case": case, "reader": reader} for case, reader in pairs])
+
+
+def clear(tx: Tx, kind: Kind, **matching: int) -> None:
+    tx.execute(metadata.tables[kind].delete().filter_by(**matching))

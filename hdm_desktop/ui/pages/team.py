@@ -1,0 +1,176 @@
+"""Progress, and the team's terms."""
+
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QProgressBar,
+    QSpinBox,
+    QTableWidget,
+    QWidget,
+)
+
+from hdm_desktop.domain.advice import Action
+from hdm_desktop.domain.records import Reader
+from hdm_desktop.domain.task import Routing
+from hdm_desktop.ui import transfers
+from hdm_desktop.ui import widgets as w
+from hdm_desktop.ui.page import Page
+from hdm_desktop.ui.session import Session
+from hdm_desktop.workflow import importing_tables, overview, team
+
+ACTIONS = {
+    Action.SETTLED: "settled",
+    Action.CONFIRM: "to confirm",
+    Action.DEFER: "deferred",
+    Action.ADJUDICATE: "to adjudicate",
+}
+
+
+class ReaderDialog(QDialog):
+    def __init__(self, parent: QWidget, reader: Reader) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Reader")
+        self.name, self.state = QLineEdit(reader.name), QComboBox()
+        self.state.addItems(["Available", "Away for now", "Retired (reads are kept)"])
+        self.state.setCurrentIndex(2 if reader.retired else 0 if reader.available else 1)
+        self.cost = QDoubleSpinBox(minimum=0.01, maximum=1e6, value=reader.cost)
+        self.capacity = QSpinBox(maximum=100_000, value=reader.capacity or 0)
+        self.capacity.setSpecialValueText("No limit")
+        self.rating = QSpinBox(maximum=100, value=round(100 * (reader.rating or 0)), suffix="%")
+        self.rating.setSpecialValueText("Not given")
+        form = QFormLayout()
+        rows = {
+            "Name": self.name,
+            "State": self.state,
+            "Cost of a read": self.cost,
+            "Reads a day": self.capacity,
+        }
+        for title, control in (rows | {"Self-rated accuracy": self.rating}).items():
+            form.addRow(title, control)
+        self.ok = w.button("Save", self.accept, "primary")
+        self.ok.setDefault(True)
+        self.setLayout(w.column(form, w.row(w.STRETCH, w.button("Cancel", self.reject), self.ok), margin=20))
+        self.finished.connect(self.deleteLater)
+
+    def changes(self) -> dict[str, object]:
+        return {
+            "name": self.name.text(),
+            "available": self.state.currentIndex() != 1,
+            "retired": self.state.currentIndex() == 2,
+            "cost": self.cost.value(),
+            "capacity": self.capacity.value() or None,
+            "rating": self.rating.value() / 100 or None,
+        }
+
+
+class TeamPage(Page):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._members: list[overview.Member] = []
+        self.summary, self._budget, self._limits = (
+            w.text("", "lead"),
+            w.text("", "muted"),
+            w.text("", "muted"),
+        )
+        self._bar = w.named(QProgressBar(textVisible=False), "Cases settled")
+        self._counts = {action: w.text("", "title", wrap=False) for action in ACTIONS}
+        tiles = [
+            (w.frame(w.column(self._counts[a], w.text(n, "muted"), margin=14, spacing=0), "card"), 1)
+            for a, n in ACTIONS.items()
+        ]
+        self.table = w.plain_table(QTableWidget(), "The team")
+        self.newcomer = w.named(QLineEdit(placeholderText="A new reader's name"), "A new reader's name")
+        self.add, self.edit = (
+            w.button("Add", self._add),
+            w.button("Change terms\N{HORIZONTAL ELLIPSIS}", self._edit),
+        )
+        about = "A new reader is routed to at once, and starts with a short blind set of cases that have a reference."
+        readers = w.card(
+            "Readers",
+            self.table,
+            w.row(self.newcomer, self.add, w.STRETCH, self.edit),
+            w.text(about, "small"),
+        )
+        load = w.button(
+            "Import a table\N{HORIZONTAL ELLIPSIS}",
+            lambda: transfers.ask_import_table(self, session, "eligible"),
+        )
+        self._lift = w.button(
+            "Lift the limit", lambda: session.save(lambda p: importing_tables.import_eligible(p, []))
+        )
+        eligibility = w.card("Who may be asked", w.row((self._limits, 1), self._lift, load))
+        self.lay_out(
+            "Team",
+            self.summary,
+            self._bar,
+            w.row(*tiles, spacing=16),
+            self._budget,
+            readers,
+            eligibility,
+            width=1000,
+        )
+        self.newcomer.returnPressed.connect(self._add)
+        self.table.doubleClicked.connect(self._edit)
+        self.table.itemSelectionChanged.connect(
+            lambda: self.edit.setEnabled(bool(self.table.selectedItems()))
+        )
+        self.edit.setEnabled(False)
+
+    def refresh(self) -> None:
+        self.session.fetch("overview", overview.overview, self._show)
+
+    def _show(self, found: overview.Overview) -> None:
+        task, total, self._members = self.session.project.task, sum(found.actions.values()), found.members
+        self.summary.setText(str(found))
+        self._bar.setRange(0, max(total, 1))
+        self._bar.setValue(found.actions[Action.SETTLED])
+        for action, label in self._counts.items():
+            label.setText(f"{found.actions[action]:,}")
+        capped = task.budget is not None and task.routing is Routing.DEFAULT
+        w.say(
+            self._budget,
+            f"{found.further_reads:,} of a budget of {(task.budget or 0) * total:,.0f} further reads spent."
+            * capped,
+        )
+        rows = [
+            [
+                m.reader.name,
+                m.state,
+                f"{m.reads:,}",
+                f"{m.queued:,}",
+                f"{m.reader.cost:g}",
+                m.reader.capacity or "no limit",
+            ]
+            for m in found.members
+        ]
+        w.fill_table(
+            self.table,
+            ["Reader", "State", "Cases read", "In queue", "Cost", "Reads a day"],
+            rows,
+            most_rows=9,
+        )
+        self._lift.setVisible(found.limited)
+        self._limits.setText(
+            "Only the readers that the imported table lists for a case."
+            if found.limited
+            else "Anyone, for any case. A table of case and reader limits that by site, credential or rota."
+        )
+
+    def _add(self) -> None:
+        name = self.newcomer.text()
+        self.newcomer.clear()
+        self.session.save(lambda project: team.add_readers(project, [name]))
+
+    def _edit(self) -> None:
+        reader = self._members[self.table.currentRow()].reader
+        dialog = ReaderDialog(self, reader)
+
+        def save() -> None:
+            changes = dialog.changes()
+            self.session.save(lambda project: team.change_reader(project, reader.name, **changes))
+
+        dialog.accepted.connect(save)
+        dialog.open()
