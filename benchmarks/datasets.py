@@ -48,8 +48,9 @@ class Dataset:
 
     def split(self, seed: int, share: float) -> Bools:
         """The cases of a random share of the patients."""
+        # The extra 1 matters: default_rng(0).permutation happens to sort imagenet16h by class.
         patients = self.sample.patients.max() + 1
-        return np.random.default_rng(seed).permutation(patients)[self.sample.patients] < round(
+        return np.random.default_rng([1, seed]).permutation(patients)[self.sample.patients] < round(
             share * patients
         )
 

@@ -28,7 +28,7 @@ analysis = Analysis(
     pathex=[str(package.parent)],
     hiddenimports=hidden,
     datas=datas,
-    excludes=["tkinter", "pytest", "hypothesis", "mypy", "sklearn", "mapie", "matplotlib", "pandas", "IPython"],
+    excludes=["tkinter", "pytest", "hypothesis", "mypy", "sklearn", "mapie", "matplotlib", "pandas", "IPython", "pyarrow", "nltk"],
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="hdm")
 COLLECT(program, analysis.binaries, analysis.datas, name="hdm-desktop")

@@ -44,16 +44,20 @@ class Trial:
         """The share of wrong answers; per label if the task is multi-label."""
         return float((result.answers != self.truth)[self.truth >= 0].mean())
 
-    def run(self, settle: float | None = None, routing: Routing = Routing.DEFAULT) -> Result:
+    def run(self, settle: float | None = None) -> Result:
         task = replace(
-            self.policy.task, routing=routing, settle=settle or self.policy.task.settle, budget=None
+            self.policy.task, routing=Routing.DEFAULT, settle=settle or self.policy.task.settle, budget=None
         )
         standing, asked = replay(replace(self.policy, task=task), self.model, self.flagged, self.votes)
         answers = as_answers(standing.best.astype(int), task.single)
         return Result(answers, asked.sum() / len(self.model), float((standing.why != Why.SURE).mean()))
 
     def compare(self, rng: np.random.Generator) -> dict[str, Result]:
-        """Every method. The published ones are as published, without the program's rules on critical labels."""
+        """Every method."""
+        return self.published(rng) | {DEFAULT: self.run()}
+
+    def published(self, rng: np.random.Generator) -> dict[str, Result]:
+        """Baselines, and the papers' methods without the program's rules on critical labels."""
         policy, votes, cases = self.policy, self.votes, len(self.model)
         prior, anything = with_base_rates(self.model, policy.base_rates), np.ones(self.model.shape, bool)
         inside = selection.set_members(self.flagged, policy.task.single) | np.isnan(self.model)
@@ -81,7 +85,7 @@ class Trial:
             first = votes.places(-margins) == 0
             results[IFD] = vote(first & (margins >= policy.cut_for(margins[first])), prior)
         hindsight = np.where(right, self.truth, results["Majority"].answers)
-        return results | {DEFAULT: self.run(), "The best subset in hindsight": Result(hindsight, everyone)}
+        return results | {"The best subset in hindsight": Result(hindsight, everyone)}
 
 
 def stops(task: Task) -> list[float]:

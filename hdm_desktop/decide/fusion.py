@@ -11,14 +11,14 @@ from hdm_desktop.decide.votes import Votes
 from hdm_desktop.domain.task import Task
 
 MOST_READS = 4  # cases with more share the last row of weights
-NAIVE = np.array([1.0, 1.0, 0.0, 0.0])
-FEWEST_AIDED = 30
+NAIVE = np.array([1.0, 1.0, 0.0, 0.0, 0.0])
+FEWEST_AIDED, ASSUMED_COPYING = 30, 0.5
 _FOLDS, _SAMPLES, _MOST_DRAWS, _PULL = 4, 20_000, 8, 5.0
 
 
 @dataclass(frozen=True, eq=False)
 class Fusion:
-    """Row n - 1 of `weights` holds (a, b, c, d) for n reads. `copying` is the share of aided answers that
+    """Row n - 1 of `weights` holds (a, b, c, d, e) for n reads. `copying` is the share of aided answers that
     merely repeat the model, or None until enough aided reads exist to fit it.
     """
 
@@ -28,37 +28,43 @@ class Fusion:
     def posterior(self, model: Floats, base_rates: Floats, confusion: Floats, votes: Votes) -> Floats:
         """(N, Q, C), proportional to p(x)^a (product of phi_i(h_i | y))^b base_rate^c exp(d votes for y).
 
+        A multi-label "no" also gains exp(e) from each reader who ticked nothing at all on the case.
+
         `model` is (N, Q, C), nan where it has no opinion. An aided answer that repeats the model is
-        explained as a mixture, copying + (1 - copying) phi. Until `copying` is fitted, such answers and
+        explained as a mixture, copying + (1 - copying) phi. Until `copying` is fitted, the first such answer and
         the model count once: whichever of the two speaks more strongly for that answer.
         """
         cases, _, classes = model.shape
         prior, known = with_base_rates(model, base_rates), ~np.isnan(model[..., :1])
         top = prior.argmax(axis=-1)
         echo = (votes.aided[:, None] & (votes.answers == top[votes.case]))[..., None] & known[votes.case]
-        reads = _reads(votes, cases)
-        # The weights were fitted beside the model's probabilities, and do not suit base rates alone.
-        weights = np.where(
-            known & (reads > 0)[..., None], self.weights[np.clip(reads, 1, MOST_READS) - 1], NAIVE
-        )
-        a, b, c, d = weights.transpose(2, 0, 1)[..., None]
-        likelihood = votes.likelihoods(confusion)
+        likelihood, copying = votes.likelihoods(confusion), self.copying or ASSUMED_COPYING
+        chance = (prior[votes.case] * likelihood).sum(axis=-1, keepdims=True)
+        honest = np.where(echo, (1 - copying) * chance / (copying + (1 - copying) * chance), 1)
+        # The weights follow the expected number of answers that are the readers' own. They were fitted
+        # beside the model's probabilities, and do not suit base rates alone.
+        reads = votes.per_case(honest * (votes.answers >= 0)[..., None], cases) * known
+        counts, rows = np.arange(MOST_READS + 1), np.vstack([NAIVE, self.weights])
+        a, c = (np.interp(reads, counts, rows[:, at]) for at in (0, 2))
+        b, d, e = (np.interp(np.maximum(reads, known), counts, rows[:, at]) for at in (1, 3, 4))
         evidence = b[votes.case] * log(likelihood) + d[votes.case] * one_hot(votes.answers, classes)
-        if echo.any() and self.copying is not None:
+        evidence = evidence + e[votes.case] * _all_clear(votes, classes)
+        if echo.any():
             # Weighting changes what an honest answer says about y, but not how likely that answer is.
-            weighted, belief = np.exp(evidence), prior[votes.case]
-            weighted *= ((belief * likelihood).sum(axis=-1) / (belief * weighted).sum(axis=-1))[..., None]
-            evidence = np.where(echo, log(self.copying + (1 - self.copying) * weighted), evidence)
-        elif echo.any():
-            instead = softmax(log(base_rates) + votes.per_case(log(likelihood) * echo, cases))
+            weighted = np.exp(evidence)
+            weighted *= chance / (prior[votes.case] * weighted).sum(axis=-1, keepdims=True)
+            evidence = np.where(echo, log(copying + (1 - copying) * weighted), evidence)
+        if echo.any() and self.copying is None:
+            first = echo / np.maximum(votes.per_case(echo, cases), 1)[votes.case]  # one echo's worth in all
+            instead = softmax(log(base_rates) + votes.per_case(log(likelihood) * first, cases))
             gain = ((instead - prior) * one_hot(top, classes)).sum(axis=-1, keepdims=True)
             prior = np.where((gain > 0) & (votes.per_case(echo, cases) > 0), instead, prior)
-            evidence = np.where(echo, 0, evidence)
+            evidence = evidence * (1 - first)
         return softmax(a * log(prior) + c * log(base_rates) + votes.per_case(evidence, cases))
 
 
 def fit_weights(model: Floats, base_rates: Floats, votes: Votes, truth: Ints, task: Task) -> Floats:
-    """(a, b, c, d) for each number of reads, by maximum likelihood on cases with (N, Q) references.
+    """(a, b, c, d, e) for each number of reads, by maximum likelihood on cases with (N, Q) references.
 
     `model` must come from heads that have not seen these cases, and `votes` must be unaided and
     independent of the references. Each case is scored with matrices counted on other cases.
@@ -80,12 +86,8 @@ def fit_weights(model: Floats, base_rates: Floats, votes: Votes, truth: Ints, ta
         for place in places:
             first = votes[place < n]
             usable = (_reads(first, cases) == n) & (truth >= 0)
-            parts = (
-                log(model),
-                first.per_case(logs[place < n], cases),
-                log(base_rates),
-                first.tally(cases, classes),
-            )
+            said, clear = (first.per_case(v, cases) for v in (logs[place < n], _all_clear(first, classes)))
+            parts = log(model), said, log(base_rates), first.tally(cases, classes), clear
             terms.append(np.stack(np.broadcast_arrays(*parts), axis=-1)[usable])
             targets.append(hot[usable])
         rows.append(_regress(np.concatenate(terms), np.concatenate(targets), rows[-1], _PULL * draws))
@@ -114,6 +116,12 @@ def _reads(votes: Votes, cases: int) -> Ints:
     return votes.per_case(votes.answers >= 0, cases).astype(int)
 
 
+def _all_clear(votes: Votes, classes: int) -> Floats:
+    """(M, Q, C): 1 at "no" on the labels of a multi-label read that ticks none of them."""
+    clear = (votes.answers <= 0).all(axis=1, keepdims=True) & (votes.answers.shape[1] > 1)
+    return one_hot(np.where(clear, votes.answers, -1), classes).astype(float)
+
+
 def _regress(terms: Floats, targets: Floats, start: Floats, pull: float) -> Floats:
     """Conditional logit on (S, C, F) terms, with a ridge toward `start`."""
 
@@ -122,4 +130,4 @@ def _regress(terms: Floats, targets: Floats, start: Floats, pull: float) -> Floa
         loss = -(targets * log(p)).sum() + pull * (away**2).sum() / 2
         return float(loss), np.einsum("scf,sc->f", terms, p - targets) + pull * away
 
-    return minimise(objective, start, [(0, None), (0.05, None), (None, None), (0, None)])
+    return minimise(objective, start, [(0, None), (0.05, None), (None, None), (0, None), (0, None)])

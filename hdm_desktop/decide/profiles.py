@@ -1,6 +1,6 @@
 """Readers' confusion counts, shape (R, Q, C, C) as [reader, question, truth, answer], and what follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -13,6 +13,7 @@ ACCURACY, SPECIFICITY, SENSITIVITY, PREVALENCE = 0.85, 0.96, 0.75, 0.1
 DEFAULT_STRENGTH, POOLED_STRENGTH, ESTIMATED_STRENGTH, TEAM_STRENGTH, SCALE_STRENGTH = 10, 4, 20, 30, 4
 RATING_STRENGTH = 5
 ROUNDS = 8
+TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 class Basis(IntEnum):
@@ -27,11 +28,19 @@ class Basis(IntEnum):
 class Judge:
     """The Dawid-Skene fit that weighs colleagues' votes: (R, Q, C, C) matrices and (Q, C) base rates.
 
-    It is held still between rebuilds, so that a case's counts depend on that case alone.
+    It is held still between rebuilds, so that a case's counts depend on that case alone. `trust` is
+    None for a calibrated model; an uncalibrated one's scores are raised to that power.
     """
 
     confusion: Floats
     base_rates: Floats
+    trust: float | None = None
+
+    def prior(self, model: Floats) -> Floats:
+        """(N, Q, C) beliefs before any vote."""
+        if self.trust is None:
+            return with_base_rates(model, self.base_rates)
+        return softmax(log(self.base_rates) + self.trust * np.nan_to_num(log(model)))
 
 
 def count(votes: Votes, truth: Floats, readers: int) -> Floats:
@@ -59,8 +68,8 @@ def tabulate(votes: Votes, references: Ints, model: Floats, judge: Judge) -> Flo
     def of_others(values: Floats | Bools) -> Floats:
         return votes.per_case(values, len(model))[votes.case] - sum_by(pair, values, len(pairs))[pair]
 
-    known = ~np.isnan(model[votes.case, :, :1])
-    estimate = softmax(log(with_base_rates(model, judge.base_rates))[votes.case] + of_others(own))
+    known = ~np.isnan(model[votes.case, :, :1]) & (judge.trust is None)
+    estimate = softmax(log(judge.prior(model))[votes.case] + of_others(own))
     truths = (
         one_hot(references, classes).astype(float),
         estimate * ((references < 0) & (of_others(asked) > 0.5))[..., None],
@@ -75,7 +84,9 @@ def with_base_rates(model: Floats, base_rates: Floats) -> Floats:
     return np.where(np.isnan(model), base_rates, model)
 
 
-def fit_judge(votes: Votes, references: Ints, model: Floats, readers: int, single: bool) -> Judge:
+def fit_judge(
+    votes: Votes, references: Ints, model: Floats, readers: int, single: bool, calibrated: bool = True
+) -> Judge:
     """Dawid-Skene by EM on unaided votes, with p(x) as the prior and (N, Q) references held fixed."""
     votes = votes[~votes.aided]
     cases, questions, classes = model.shape
@@ -84,14 +95,24 @@ def fit_judge(votes: Votes, references: Ints, model: Floats, readers: int, singl
     # One vote alone says nothing about its reader.
     informative = (known | (read > 1))[votes.case, :, None]
     assumed = np.full(classes, 1 / classes) if single else np.array([1 - PREVALENCE, PREVALENCE])
-    judge = Judge(shrink(np.zeros((readers, questions, classes, classes)), None, single), assumed)
+    judge = Judge(
+        shrink(np.zeros((readers, questions, classes, classes)), None, single),
+        np.tile(assumed, (questions, 1)),
+    )
+    some = np.flatnonzero(read.any(axis=1))[:5000]
     for _ in range(ROUNDS):
-        prior = with_base_rates(model, judge.base_rates)
-        truth = softmax(log(prior) + votes.log_likelihood(judge.confusion, cases))
+        evidence = softmax(votes.log_likelihood(judge.confusion, cases))
+        if not calibrated:  # trust the scores as far as they foretell the votes
+            options = [replace(judge, trust=trust) for trust in TRUSTS]
+            judge = max(
+                options,
+                key=lambda option: log((option.prior(model[some]) * evidence[some]).sum(axis=-1)).sum(),
+            )
+        truth = softmax(log(judge.prior(model)) + log(evidence))
         truth = np.where(known[..., None], fixed, truth)
         seen = (truth * (known | (read > 0))[..., None]).sum(axis=0)
         confusion = shrink(count(votes, truth[votes.case] * informative, readers), None, single)
-        judge = Judge(confusion, normalised(seen + DEFAULT_STRENGTH * classes * assumed))
+        judge = Judge(confusion, normalised(seen + DEFAULT_STRENGTH * classes * assumed), judge.trust)
     return judge
 
 
@@ -126,8 +147,18 @@ def shrink(counts: Floats, estimated: Floats | None, single: bool) -> Floats:
     due = expected(counts, team) + expected(estimated, normalised(estimated.sum(axis=0) + 1e-6 * team))
     errors = team * (1 - right) * (made + SCALE_STRENGTH) / (due + SCALE_STRENGTH)
     errors /= np.maximum(errors.sum(axis=-1, keepdims=True) / 0.95, 1)
-    prior = errors + right * (1 - errors.sum(axis=-1, keepdims=True))
-    return normalised(counts + TEAM_STRENGTH * prior)
+    expected_right = 1 - errors.sum(axis=-1, keepdims=True)
+
+    # How far to trust a reader's own rate on one class depends on how much this team's readers specialise:
+    # the strength is the moment estimate for a beta-binomial around those expected rates.
+    seen, correct = counts.sum(axis=-1, keepdims=True), (counts * right).sum(axis=-1, keepdims=True)
+    noise = np.maximum(seen, 1) * np.maximum(expected_right * (1 - expected_right), 0.01)
+    excess = pool(((correct - seen * expected_right) ** 2 / noise - 1) * (seen > 1)).sum(axis=0)
+    pairs = pool(np.maximum(seen - 1, 0)).sum(axis=0)
+    strength = 1 / np.clip((excess + 1) / (pairs + TEAM_STRENGTH), 1 / TEAM_STRENGTH, 1 / 3) - 1
+    rate = (correct + strength * expected_right) / (seen + strength)
+    shrunk: Floats = right * rate + (1 - rate) * normalised(counts * (1 - right) + TEAM_STRENGTH * errors)
+    return shrunk
 
 
 def competence(counts: Floats, ratings: Floats | None = None) -> tuple[Floats, Floats]:

@@ -73,7 +73,7 @@ def aps_threshold(
     """
     own = np.einsum("nl,nl->n", probabilities, present)
     mass = np.einsum("nl,nl->n", probabilities, probabilities > own[:, None]) + jitter * own
-    return patient_threshold(-mass[:, None], present.any(axis=1, keepdims=True), patients, alpha)
+    return patient_threshold(-mass[:, None], np.asarray(present.any(axis=1))[:, None], patients, alpha)
 
 
 def aps_sets(probabilities: Floats, threshold: float) -> Bools:

@@ -93,9 +93,7 @@ class Session(QObject):
             scoring = modelling.Scoring()
             if modelling.models(project).waiting:
                 scoring = modelling.score(project, self.worker, progress)
-            if calibrating.is_due(project):
-                progress("Calibrating", 0, 0)
-                calibrating.calibrate(project, by_hand=False)
+            calibrating.keep_current(project, progress)
             return scoring
 
         def done(scoring: modelling.Scoring) -> None:

@@ -12,8 +12,9 @@ from hdm_desktop.decide.arrays import Bools, answered, as_questions
 from hdm_desktop.decide.calibration import Calibration, Sample
 from hdm_desktop.decide.calibration import calibrate as fit_calibration
 from hdm_desktop.decide.deferral import train_on_simulated_readers
-from hdm_desktop.decide.fusion import Fusion, fit_weights
+from hdm_desktop.decide.fusion import FEWEST_AIDED, Fusion, fit_weights
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import LATERAL_VIEWS, ModelKind, Origin
 from hdm_desktop.domain.task import SetMethod
 from hdm_desktop.domain.words import count, fold_label
@@ -52,6 +53,24 @@ def is_due(project: Project) -> bool:
         last, references = state.fit.provenance, int(((fitting | held) & usable).sum())
         changed = max(abs(references - last.references), answers.last_reference(tx) - last.last_reference)
         return changed >= max(1, REFIT_AFTER * last.references)
+
+
+def keep_current(project: Project, progress: Progress = quietly) -> None:
+    """Calibrate if that is due; else fit how far aided readers copy, once there are enough of their reads."""
+    if is_due(project):
+        progress("Calibrating", 0, 0)
+        calibrate(project, by_hand=False)
+        return
+    with project.reading() as tx:
+        state = State(project, tx)
+        due = (
+            state.fit
+            and state.team.copying is None
+            and sum(n for _, n in answers.count_reads(tx).values()) >= FEWEST_AIDED
+        )
+    if due:
+        with project.writing() as tx:
+            upkeep.rebuild(project, tx)
 
 
 def still_needed(ledger: Ledger) -> int:

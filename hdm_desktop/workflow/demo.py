@@ -61,9 +61,7 @@ def fill(
         progress("Fetching the image model", 0, 0)
         modelling.choose_model(project, recipe.scorer)
     modelling.score(project, worker, progress)
-    if calibrating.is_due(project):
-        progress("Calibrating", 0, 0)
-        calibrating.calibrate(project)
+    calibrating.keep_current(project, progress)
     if models.guide is None:
         progress("Fetching the guidance model", 0, 0)
         modelling.choose_model(project, recipe.guide, guidance=True)

@@ -91,14 +91,22 @@ def load_fit(project: Project, tx: Tx) -> Fit | None:
 
 
 def save_team(tx: Tx, team: TeamFit) -> None:
-    derived.save_fit(tx, "team", {"copying": team.copying, "cut": team.cut}, vars(team.judge))
+    facts = {"copying": team.copying, "cut": team.cut, "trust": team.judge.trust}
+    derived.save_fit(
+        tx, "team", facts, {"confusion": team.judge.confusion, "base_rates": team.judge.base_rates}
+    )
 
 
 def load_team(project: Project, tx: Tx, readers: int) -> TeamFit:
-    team = _cached(project, tx, "team", lambda facts, arrays: TeamFit(Judge(**arrays), **facts))
+    def build(facts: dict[str, Any], arrays: derived.Arrays) -> TeamFit:
+        return TeamFit(
+            Judge(arrays["confusion"], arrays["base_rates"], facts["trust"]), facts["copying"], facts["cut"]
+        )
+
+    team = _cached(project, tx, "team", build)
     assert team, "a project is rebuilt when it is made"
     rows = np.minimum(np.arange(readers), len(team.judge.confusion) - 1)
-    return replace(team, judge=Judge(team.judge.confusion[rows], team.judge.base_rates))
+    return replace(team, judge=replace(team.judge, confusion=team.judge.confusion[rows]))
 
 
 def _cached(

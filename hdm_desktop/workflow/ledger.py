@@ -134,7 +134,7 @@ class Ledger:
         """What these cases add to the profiles."""
         votes = self.history[self.counted]
         return profiles.tabulate(
-            votes, self.independent_truth(votes), self.opinions.model, self.state.team.judge
+            votes, self.independent_truth(votes), self.opinions.beliefs, self.state.team.judge
         )
 
 

@@ -35,6 +35,11 @@ class Opinions:
         return np.array([not caveat for caveat in self.caveats], bool)
 
     @property
+    def beliefs(self) -> Floats:
+        """(N, Q, C) p(x) or, before calibration, the raw scores."""
+        return as_questions(self.scores, self.single)
+
+    @property
     def model(self) -> Floats:
         """(N, Q, C) p(x), nan where there is no set."""
         return as_questions(np.where(self.has_set[:, None], self.scores, np.nan), self.single)

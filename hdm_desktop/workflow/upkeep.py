@@ -50,7 +50,9 @@ def rebuild(project: Project, tx: Tx) -> None:
     audit.resolve(audit.audited(state))
     ledger, readers = Ledger(state), len(state.readers)
     votes, model = ledger.history[ledger.counted], ledger.opinions.model
-    judge = fit_judge(votes, ledger.truth, model, readers + 1, project.task.single)
+    judge = fit_judge(
+        votes, ledger.truth, ledger.opinions.beliefs, readers + 1, project.task.single, bool(state.fit)
+    )
     truth = np.where(ledger.truth[..., None] >= 0, one_hot(ledger.truth, model.shape[-1]), model)
     team = fits.TeamFit(judge, fit_copying(model, truth, judge.confusion, ledger.votes))
     fits.save_team(tx, team)

@@ -80,7 +80,7 @@ def test_readers_who_err_together_are_weighted_down():
         fit_weights(model, EVEN, votes(answers), truth[:, None], CELLS)[1] for answers in (apart, together)
     ]
     odds = np.log(0.8 / (0.2 / 3))
-    assert [b + d / odds for _, b, _, d in weights] == pytest.approx([1, 0.5], abs=0.1)
+    assert [b + d / odds for _, b, _, d, _ in weights] == pytest.approx([1, 0.5], abs=0.1)
 
 
 def test_shrinking_keeps_a_readers_level_and_fills_the_cells_never_seen():

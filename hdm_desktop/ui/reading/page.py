@@ -21,6 +21,7 @@ from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import guiding, modelling, promise, reading, rendering, team
 from hdm_desktop.workflow.project import Project
 
+UPKEEP_EVERY = 15
 NO_CASES = "This project has no cases yet.\nChoose File > Import images, or drop a folder here."
 QUEUE_DONE = "Nothing is waiting for you.\nChoose All cases to look at any other."
 
@@ -33,7 +34,7 @@ class ReadingPage(Page):
         self.view: reading.CaseView | None = None
         self._promise: promise.Promise | None = None
         self._drafts: dict[tuple[str, int], Answer] = {}
-        self._actor, self._saving = session.project.actor, False
+        self._actor, self._saving, self._signed = session.project.actor, False, 0
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         for part, stretch in ((self.worklist, 0), (self.viewer, 1), (self.panel, 0)):
             splitter.addWidget(part)
@@ -191,7 +192,8 @@ class ReadingPage(Page):
                     self.view = None
                     self.open_case(self.worklist.next_unsigned())
             self.session.changed.emit()
-            if view.audit:
+            self._signed += 1
+            if view.audit or self._signed % UPKEEP_EVERY == 0:
                 self.session.keep_up()
 
         def failed(error: Exception) -> None:
