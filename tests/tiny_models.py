@@ -11,7 +11,11 @@ TEXT = SMALL | {"num_key_value_heads": 1, "head_dim": 16, "initializer_range": 0
 
 def _save(folder, model_class, config, processor):
     torch.manual_seed(0)
-    model_class(config).save_pretrained(folder)
+    model = model_class(config)
+    for name, weights in model.named_parameters():
+        if "mm_input_projection" in name:  # it starts at zero, which would hide the image
+            torch.nn.init.normal_(weights)
+    model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return folder
 
@@ -63,3 +67,82 @@ def idefics3(folder):
         scale_factor=2,
     )
     return _save(folder, hf.Idefics3ForConditionalGeneration, config, processor)
+
+
+def gemma3(folder):
+    """Its sliding window is far shorter than a prompt."""
+    words = tokenizer(boi_token="<boi>", eoi_token="<eoi>", image_token="<soft>")
+    images = hf.Gemma3ImageProcessorPil(size={"height": 32, "width": 32})
+    config = hf.Gemma3Config(
+        vision_config=SMALL | {"image_size": 32, "patch_size": 8},
+        text_config=TEXT
+        | ids(words)
+        | {"sliding_window": 8, "layer_types": ["sliding_attention", "full_attention"]},
+        mm_tokens_per_image=4,
+        tie_word_embeddings=False,
+        **{f"{name}_token_index": getattr(words, f"{name}_token_id") for name in ("boi", "eoi", "image")},
+    )
+    return _save(
+        folder,
+        hf.Gemma3ForConditionalGeneration,
+        config,
+        hf.Gemma3Processor(images, words, template("<boi>"), 4),
+    )
+
+
+def qwen3_vl(folder):
+    from hdm_desktop.models.runtime.processors import StillQwenProcessor
+
+    marks = {
+        "image": "<|image_pad|>",
+        "video": "<|video_pad|>",
+        "vision_start": "<|vision_start|>",
+        "vision_end": "<|vision_end|>",
+    }
+    words = tokenizer(*marks.values())
+    images = hf.Qwen2VLImageProcessorPil(
+        patch_size=8, size={"shortest_edge": 32 * 32, "longest_edge": 80 * 80}
+    )
+    vision = {
+        "depth": 2,
+        "hidden_size": 32,
+        "intermediate_size": 64,
+        "num_heads": 2,
+        "patch_size": 8,
+        "out_hidden_size": 32,
+    }
+    config = hf.Qwen3VLConfig(
+        vision_config=vision | {"num_position_embeddings": 16, "deepstack_visual_indexes": [0]},
+        text_config=TEXT
+        | ids(words)
+        | {"rope_parameters": {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [4, 2, 2]}},
+        **{f"{name}_token_id": words.convert_tokens_to_ids(mark) for name, mark in marks.items()},
+    )
+    processor = StillQwenProcessor(
+        images, words, chat_template=template("<|vision_start|><|image_pad|><|vision_end|>")
+    )
+    return _save(folder, hf.Qwen3VLForConditionalGeneration, config, processor)
+
+
+def siglip(folder):
+    words = tokenizer()
+    text = SMALL | ids(words) | {"max_position_embeddings": 48}
+    config = hf.SiglipConfig(text_config=text, vision_config=SMALL | {"image_size": 32, "patch_size": 8})
+    return _save(
+        folder,
+        hf.SiglipModel,
+        config,
+        hf.SiglipProcessor(hf.SiglipImageProcessorPil(size={"height": 32, "width": 32}), words),
+    )
+
+
+def classifier(folder, labels):
+    config = hf.ViTConfig(
+        **SMALL, image_size=32, patch_size=8, id2label=dict(enumerate(labels)), initializer_range=0.3
+    )
+    return _save(
+        folder,
+        hf.ViTForImageClassification,
+        config,
+        hf.ViTImageProcessorPil(size={"height": 32, "width": 32}),
+    )

@@ -58,22 +58,23 @@ def model(
     folder: ProjectPath,
     spec: Annotated[str, typer.Argument(help="A preset, a Hugging Face id or a folder.")],
     guidance: Annotated[bool, typer.Option("--guidance", help="This model writes the arguments.")] = False,
+    bits: Annotated[int, typer.Option(metavar="4|8", help="Quantise a guidance model for a small GPU.")] = 0,
 ) -> None:
     """Choose a model, and download its weights if they are missing."""
     from hdm_desktop.workflow.modelling import choose_model
 
     with shell.opened(folder) as project:
-        chosen = choose_model(project, spec, guidance)
+        chosen = choose_model(project, spec, guidance, bits)
     shell.say(f"Using {chosen.source} ({chosen.kind}, revision {chosen.revision[:8]}).")
 
 
 @app.command()
 def score(folder: ProjectPath) -> None:
     """Run the model on the cases that lack its output."""
-    from hdm_desktop.workflow import modelling
+    from hdm_desktop.workflow import scoring
 
     with shell.opened(folder) as project, shell.worker() as worker, shell.progress_bar() as progress:
-        result = modelling.score(project, worker, progress)
+        result = scoring.score(project, worker, progress)
     shell.notes(result.notes)
     shell.say(result)
     if result.notes and not result.scored:

@@ -77,9 +77,10 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """`scope` is None for a model that gives a score per label, `bounded` when those lie in [0, 1]."""
+    """Outputs are a score for each label if `per_label` (`bounded` if within [0, 1]), then any embedding."""
 
     head: Head
+    per_label: bool
     bounded: bool
     scope: Scope | None
     thresholds: Floats
@@ -89,9 +90,13 @@ class Calibration:
 
     def predict(self, task: Task, outputs: Floats) -> Prediction:
         """Sets for (N, D) model outputs."""
-        probabilities, raw = _score(self.head, outputs, self.scope is None, self.bounded)
+        probabilities, raw = _score(self.head, outputs, self.per_label, self.bounded)
         flagged = flag(task, probabilities, raw, self.thresholds)
-        in_scope = self.scope.covers(outputs) if self.scope else np.ones(len(outputs), bool)
+        in_scope = (
+            self.scope.covers(outputs[:, len(task.labels) * self.per_label :])
+            if self.scope
+            else np.ones(len(outputs), bool)
+        )
         unproven = self.positives < sets.fewest(task.alpha)
         return Prediction(probabilities, flagged, unproven & ~flagged, in_scope)
 
@@ -116,18 +121,24 @@ def shortfall(task: Task, fitting: Ints, held_out: Ints, held_out_patients: Ints
 
 
 def calibrate(task: Task, fitting: Sample, held_out: Sample, per_label: bool) -> Calibration:
-    """Fit on one sample and set thresholds on the other. `per_label`: outputs are scores, not embeddings."""
+    """Fit on one sample and set thresholds on the other. `per_label`: outputs start with scores."""
     if np.intersect1d(fitting.patients, held_out.patients).size:
         raise ValueError("a patient is on both sides of the split")
-    bounded = per_label and is_bounded(fitting.outputs)
-    features = score_features(fitting.outputs, task.single, bounded) if per_label else fitting.outputs
+    skip = len(task.labels) * per_label
+    scores, embeddings = (
+        fitting.outputs[:, :skip],
+        [sample.outputs[:, skip:] for sample in (fitting, held_out)],
+    )
+    bounded = per_label and is_bounded(scores)
+    features = score_features(scores, task.single, bounded) if per_label else fitting.outputs
     head, out_of_fold = fit_head(features, fitting.ticks, fitting.patients, task.single, per_label)
-    raw = unit_scores(fitting.outputs, task.single, bounded) if per_label else out_of_fold
+    raw = unit_scores(scores, task.single, bounded) if per_label else out_of_fold
     scored = Scored(*_score(head, held_out.outputs, per_label, bounded), held_out.ticks, held_out.patients)
     return Calibration(
         head=head,
+        per_label=per_label,
         bounded=bounded,
-        scope=None if per_label else fit_scope(fitting.outputs, held_out.outputs, held_out.patients),
+        scope=fit_scope(embeddings[0], embeddings[1], held_out.patients) if embeddings[0].size else None,
         thresholds=scored.thresholds(task, task.alpha),
         positives=scored.positives(),
         fitting=Scored(out_of_fold, raw, fitting.ticks, fitting.patients),
@@ -146,6 +157,7 @@ def unit_scores(scores: Floats, single: bool, bounded: bool) -> Floats:
 
 
 def _score(head: Head, outputs: Floats, per_label: bool, bounded: bool) -> tuple[Floats, Floats]:
+    outputs = outputs[:, : len(head.bias)] if per_label else outputs
     # Rounded, so that equal outputs stay tied whichever batch the matrix product meets them in.
     features = score_features(outputs, head.single, bounded) if per_label else outputs
     probabilities = head(features).astype(np.float32).astype(np.float64)

@@ -70,6 +70,8 @@ class ImageFile:
 
 class ModelKind(StrEnum):
     ENCODER = "frozen encoder"
+    ZERO_SHOT = "zero-shot model"
+    CLASSIFIER = "classifier"
     TABLE = "table of scores"
     VLM = "vision-language model"
 
@@ -82,6 +84,7 @@ class Model:
     source: str
     revision: str
     preprocessing: str
+    bits: int = 0  # to which a VLM is quantised, if at all
 
 
 @dataclass(frozen=True)
@@ -92,3 +95,4 @@ class Guidance:
     in_favour: str = ""
     against: str = ""
     tokens: int = 0
+    wrong: tuple[str, ...] = ()  # the sides, "for" or "against", that a reader has flagged

@@ -18,18 +18,36 @@ class Preset:
 
 
 PRESETS = {
+    "medsiglip": Preset(
+        "google/medsiglip-448", False, "chest radiographs; needs no references, but an account"
+    ),
     "rad-dino": Preset("microsoft/rad-dino", False, "chest radiographs; learns from your references"),
     "dinov2-base": Preset("facebook/dinov2-base", False, "any images; learns from your references"),
     "dinov2-small": Preset("facebook/dinov2-small", False, "any images; quickest, and weakest"),
     "medgemma": Preset("google/medgemma-1.5-4b-it", True, "medically trained; needs an account"),
+    "qwen3-vl": Preset("Qwen/Qwen3-VL-4B-Instruct", True, "not medically trained; needs no account"),
 }
 DEMO_VLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 ENCODERS = ("dinov2", "dinov2_with_registers", "vit")
-VLMS = ("idefics3", "smolvlm", "gemma3")
-FAMILIES = (*ENCODERS, *VLMS, "llama", "siglip", "gpt2", "gemma")  # the parts of transformers that these use
+VLMS = ("idefics3", "smolvlm", "gemma3", "qwen3_vl")
+FAMILIES = (
+    *ENCODERS,
+    *VLMS,
+    "llama",
+    "siglip",
+    "gpt2",
+    "gemma",
+    "qwen2",
+    "qwen2_vl",
+    "resnet",
+    "convnext",
+    "swin",
+)  # the parts of transformers that these use
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
 _PREPROCESSING = {
-    ModelKind.ENCODER: "whole image, bicubic; class token and mean patch token",
+    ModelKind.ENCODER: "whole image; class token and mean patch token",
+    ModelKind.ZERO_SHOT: "whole image",
+    ModelKind.CLASSIFIER: "whole image",
     ModelKind.VLM: "whole image, one tile",
 }
 
@@ -72,20 +90,26 @@ def warning(model: Model) -> str:
     return "" if "medgemma" in model.source.lower() else "This model is not medically trained."
 
 
-def read_config(folder: Path, name: str = "config.json") -> dict[str, Any]:
+def read_config(folder: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads((folder / name).read_bytes()))
+        return dict(json.loads((folder / "config.json").read_bytes()))
     except (OSError, ValueError, TypeError) as error:
-        raise HdmError(f"{folder} is not a model: it has no readable {name}.") from error
+        raise HdmError(f"{folder} is not a model: it has no readable config.json.") from error
 
 
 def _kind(config: dict[str, Any], source: str) -> ModelKind:
     architecture = config.get("model_type")
+    if any(name.endswith("ForImageClassification") for name in config.get("architectures") or ()):
+        return ModelKind.CLASSIFIER
+    if architecture == "siglip":
+        return ModelKind.ZERO_SHOT
     if architecture in ENCODERS:
         return ModelKind.ENCODER
     if architecture in VLMS:
         return ModelKind.VLM
-    raise HdmError(f'{source} is a "{architecture}" model. Supported: {", ".join(ENCODERS + VLMS)}.')
+    raise HdmError(
+        f'{source} is a "{architecture}" model. Supported: classifiers, siglip, {", ".join(ENCODERS + VLMS)}.'
+    )
 
 
 def _folder_revision(folder: Path) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hdm_desktop.domain.records import ImageFile
+from hdm_desktop.domain.records import ImageFile, ModelKind
 
 
 @dataclass(frozen=True)
@@ -15,11 +15,31 @@ class Describe:
 
 
 @dataclass(frozen=True)
+class Scorer:
+    """`labels` are a zero-shot model's texts, with a negative for each, or a classifier's own names."""
+
+    folder: Path
+    kind: ModelKind = ModelKind.ENCODER
+    single: bool = False
+    labels: tuple[str, ...] = ()
+    negatives: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Score:
     """Replies with a `Scored` for each batch."""
 
-    folder: Path
+    scorer: Scorer
     images: dict[int, ImageFile]
+
+
+@dataclass(frozen=True)
+class Occlude:
+    """Replies with lists of outputs: for the whole image, then with each square of a grid blurred out."""
+
+    scorer: Scorer
+    image: ImageFile
+    grid: int
 
 
 @dataclass(frozen=True)
@@ -36,6 +56,7 @@ class Write:
     image: ImageFile
     prompts: tuple[str, ...]
     most_tokens: int
+    bits: int = 0
 
 
 @dataclass(frozen=True)
@@ -46,7 +67,7 @@ class Written:
     tokens: tuple[int, ...]
 
 
-Request = Describe | Score | Write
+Request = Describe | Score | Occlude | Write
 
 
 @dataclass(frozen=True)

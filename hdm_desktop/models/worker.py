@@ -88,6 +88,7 @@ class Worker:
 def _main(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
     os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1", TRANSFORMERS_VERBOSITY="error")
+    os.environ["USE_HUB_KERNELS"] = "0"
     if hasattr(os, "nice"):
         os.nice(5)  # the window comes first
     from hdm_desktop.models.runtime.serve import serve

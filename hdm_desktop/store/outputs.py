@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hdm_desktop.domain.records import Guidance, Model, ModelKind
 from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
-from hdm_desktop.store.schema import guidance, models, scores
+from hdm_desktop.store.schema import guidance, models, objections, scores
 
 _STORED = np.dtype("<f4")
 
@@ -31,7 +31,7 @@ def model_columns(tx: Tx, key: int) -> list[int] | None:
 
 def load_model(tx: Tx, key: int) -> Model:
     row = tx.execute(sa.select(models).filter_by(key=key)).one()
-    return Model(ModelKind(row.kind), row.source, row.revision, row.preprocessing)
+    return Model(ModelKind(row.kind), row.source, row.revision, row.preprocessing, row.bits)
 
 
 def load_scores(tx: Tx, model: int, keys: sql.Keys) -> tuple[list[int], NDArray[np.float32]]:
@@ -42,8 +42,10 @@ def load_scores(tx: Tx, model: int, keys: sql.Keys) -> tuple[list[int], NDArray[
     return [case for case, _ in rows], flat.reshape(len(rows), -1 if rows else 0)
 
 
-def scored_cases(tx: Tx, model: int) -> set[int]:
-    return set(tx.scalars(sa.select(scores.c.case).filter_by(model=model)))
+def scored_cases(tx: Tx, model: int, keys: sql.Keys = None) -> set[int]:
+    return set(
+        tx.scalars(sa.select(scores.c.case).filter_by(model=model).where(sql.among(scores.c.case, keys)))
+    )
 
 
 def save_scores(tx: Tx, model: int, vectors: Mapping[int, NDArray[Any]]) -> None:
@@ -66,3 +68,18 @@ def load_guidance(tx: Tx, case: int, label: int, model: int, prompt: str) -> tup
 
 def save_guidance(tx: Tx, case: int, label: int, model: int, prompt: str, text: Guidance) -> None:
     sql.put(tx, guidance, [asdict(text) | {"case": case, "label": label, "model": model, "prompt": prompt}])
+
+
+def load_objections(tx: Tx, case: int, reader: int) -> set[tuple[int, str, str]]:
+    """The label, side and text of the arguments that this reader has flagged as wrong."""
+    statement = sa.select(*objections.c["label", "side", "argument"]).filter_by(case=case, reader=reader)
+    return {(label, side, argument) for label, side, argument in tx.execute(statement)}
+
+
+def set_objection(tx: Tx, stands: bool, **which: Any) -> None:
+    tx.execute(objections.delete().filter_by(**which))
+    sql.add(tx, objections, [which | {"at": sql.now()}] * stands)
+
+
+def count_objections(tx: Tx) -> int:
+    return tx.scalar(sa.select(sa.func.count()).select_from(objections)) or 0

@@ -128,6 +128,7 @@ models = sa.Table(
     metadata,
     _key(),
     *_required(sa.Text, "kind", "source", "revision", "preprocessing"),
+    *_required(sa.Integer, "bits"),
     sa.Column("labels", sa.JSON(none_as_null=True)),  # the keys of the labels that it scores, in order
 )
 scores = sa.Table(
@@ -146,6 +147,15 @@ guidance = sa.Table(
     sa.Column("prompt", sa.Text, primary_key=True),
     *_required(sa.Text, "in_favour", "against"),
     *_required(sa.Integer, "tokens"),
+)
+objections = sa.Table(
+    "objections",
+    metadata,
+    _link("case", "cases", primary=True),
+    _link("label", "labels", primary=True),
+    _link("reader", "readers", primary=True),
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("side", "argument")),
+    *_required(sa.Text, "at"),
 )
 # The set that an audit case had before its reference was known, for the drift alarm.
 checks = sa.Table(

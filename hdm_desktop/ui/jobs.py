@@ -22,6 +22,7 @@ class Lane(Enum):
     LONG = auto()
     MODEL = auto()
     GUIDANCE = auto()
+    URGENT = auto()  # the scoring model on the open case
 
 
 class Cancelled(Exception):
@@ -35,10 +36,13 @@ class Job:
     _post: Callable[[Callable[[], None]], None]
     cancelled: bool = False
 
-    def tell(self, receiver: Callable[..., object], *values: Any) -> None:
-        """From the job's thread: call `receiver` on the GUI thread, or stop if the job is cancelled."""
+    def check(self) -> None:
         if self.cancelled:
             raise Cancelled
+
+    def tell(self, receiver: Callable[..., object], *values: Any) -> None:
+        """From the job's thread: call `receiver` on the GUI thread, or stop if the job is cancelled."""
+        self.check()
 
         def deliver() -> None:
             if not self.cancelled:
@@ -80,7 +84,7 @@ class Jobs(QObject):
 
         def task() -> None:
             try:
-                job.tell(lambda: None)
+                job.check()
                 outcome = partial(job.tell, done, work(job))
             except Exception as error:
                 outcome = partial(job.tell, failed or self.failed.emit, error)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from hdm_desktop.domain.progress import Progress
 from hdm_desktop.ui.jobs import Job, Jobs, Lane
-from hdm_desktop.workflow import calibrating, modelling
+from hdm_desktop.workflow import calibrating, modelling, scoring
 from hdm_desktop.workflow.project import Project
 
 T = TypeVar("T")
@@ -89,16 +89,16 @@ class Session(QObject):
     def keep_up(self) -> None:
         """Score what lacks scores, then calibrate if that is due."""
 
-        def work(project: Project, progress: Progress) -> modelling.Scoring:
-            scoring = modelling.Scoring()
-            if modelling.models(project).waiting:
-                scoring = modelling.score(project, self.worker, progress)
+        def work(project: Project, progress: Progress) -> scoring.Scoring:
+            result = scoring.Scoring()
+            if scoring.is_due(project):
+                result = scoring.score(project, self.worker, progress)
             calibrating.keep_current(project, progress)
-            return scoring
+            return result
 
-        def done(scoring: modelling.Scoring) -> None:
-            if scoring.scored and scoring.notes:
-                self.said.emit(str(scoring), scoring.notes)
+        def done(result: scoring.Scoring) -> None:
+            if result.scored and result.notes:
+                self.said.emit(str(result), result.notes)
 
         self.perform("", work, done, Lane.MODEL, "upkeep")
 

@@ -1,5 +1,6 @@
 """The dark reading room."""
 
+from functools import cache
 from string import Template
 
 from PySide6.QtGui import QColor, QIcon, QPalette
@@ -12,6 +13,7 @@ TEXT, MUTED, FAINT = "#dbe3eb", "#9aa8b6", "#6f7d8b"
 ACCENT, AMBER, GREEN = "#58b6e8", "#e8b45a", "#6cc79a"
 
 
+@cache
 def icon(name: str) -> QIcon:
     return QIcon(str(RESOURCES / "icons" / f"{name}.svg"))
 

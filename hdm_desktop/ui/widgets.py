@@ -70,6 +70,16 @@ def button(words: str, action: Callable[[], object], style: str = "") -> QPushBu
     return made
 
 
+def toggle(words: str, action: Callable[[bool], object]) -> QPushButton:
+    """A small button that stays down. `action` hears only the user's clicks."""
+    made = QPushButton(words)
+    made.setObjectName("mini")
+    made.setCheckable(True)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: action(made.isChecked()))
+    return made
+
+
 def restyle(widget: QWidget, name: str, value: object) -> None:
     """Set a property that the style sheet selects on."""
     if widget.property(name) != value:

@@ -91,7 +91,12 @@ def carry_over(project: Project, folder: Path) -> None:
     with project.writing() as tx:
         state = State(project, tx)
         if model.kind is not ModelKind.TABLE:
-            settings.save(tx, scorer=outputs.ensure_model(tx, model))
+            settings.save(
+                tx,
+                scorer=outputs.ensure_model(
+                    tx, model, None if model.kind is ModelKind.ENCODER else project.label_keys
+                ),
+            )
         elif not (active := state.model("scorer")) or active.kind is not ModelKind.TABLE:
             raise HdmError(
                 "That calibration is for a table of scores. Import the same model's scores here first."
@@ -153,7 +158,9 @@ def _fit(state: State) -> fits.Fit:
             "The table of scores lacks a label that was added since. Import scores for every label."
         )
     sample, is_held = Sample(vectors, ledger.references[rows], patients[rows]), held[rows]
-    calibration = fit_calibration(task, sample[~is_held], sample[is_held], model.kind is ModelKind.TABLE)
+    calibration = fit_calibration(
+        task, sample[~is_held], sample[is_held], model.kind is not ModelKind.ENCODER
+    )
 
     probabilities = np.zeros(ledger.references.shape)
     probabilities[rows[~is_held]] = calibration.fitting.probabilities

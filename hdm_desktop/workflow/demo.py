@@ -12,12 +12,22 @@ from hdm_desktop.domain.task import Kind, Task
 from hdm_desktop.exchange.sheets import write_sheet
 from hdm_desktop.imaging.phantom.chest import FINDINGS, draw_chest
 from hdm_desktop.models.catalogue import DEMO_VLM
-from hdm_desktop.workflow import calibrating, importing_images, importing_tables, modelling, opening, team
+from hdm_desktop.workflow import (
+    calibrating,
+    importing_images,
+    importing_tables,
+    modelling,
+    opening,
+    scoring,
+    team,
+)
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.threads import in_threads
 
 CASES, REFERENCED, PREVALENCE = 200, 0.8, 0.22
-TASK = Task("Demo: chest phantoms", Kind.MULTI, FINDINGS, ("Pneumothorax",), subject="chest radiograph")
+TASK = Task(
+    "Demo: chest phantoms", Kind.MULTI, FINDINGS, ("Pneumothorax",), audit=0.12, subject="chest radiograph"
+)
 SPECIALITIES = {
     "Sim Cardiac": ("Cardiomegaly", "Support Devices"),
     "Sim Lung": ("Consolidation", "Lung Lesion"),
@@ -60,7 +70,7 @@ def fill(
         importing_tables.import_reads(project, [project.folder / "reads.csv"])
         progress("Fetching the image model", 0, 0)
         modelling.choose_model(project, recipe.scorer)
-    modelling.score(project, worker, progress)
+    scoring.score(project, worker, progress)
     calibrating.keep_current(project, progress)
     if models.guide is None:
         progress("Fetching the guidance model", 0, 0)
@@ -68,7 +78,7 @@ def fill(
 
 
 def _invent(folder: Path, cases: int, progress: Progress) -> None:
-    """Draw the phantoms. The team has read those with references, and one reader each a few of the rest."""
+    """Draw the phantoms. The team has read those with references, and two of them each of half the rest."""
     from hdm_desktop.imaging.phantom.writer import write_phantom  # pydicom is slow to import
 
     (folder / "phantoms").mkdir(exist_ok=True)
@@ -89,7 +99,7 @@ def _invent(folder: Path, cases: int, progress: Progress) -> None:
         referenced = number >= round(cases * (1 - REFERENCED))
         if referenced:
             references.append([name, *(int(label in planted) for label in FINDINGS)])
-        for reader in readers if referenced else [readers[number // 4 % 4]] * (number % 4 == 3):
+        for reader in readers if referenced else readers[number // 4 % 3 :][: 2 * (number % 2)]:
             reads.append([name, reader, *_simulate(rng, reader, planted)])
     write_sheet(folder / "references.csv", references, ",")
     write_sheet(folder / "reads.csv", reads, ",")

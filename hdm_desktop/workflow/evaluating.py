@@ -111,7 +111,7 @@ def _history(ledger: Ledger) -> tuple[Sample, Votes, bool | None]:
             f"that the reference does not rest on. This project has {have}."
         )
     outputs = opinions.load_outputs(state, ledger.keys[chosen].tolist())[1] if model else np.zeros((0, 0))
-    per_label = model.kind is ModelKind.TABLE if model and len(outputs) else None
+    per_label = model.kind is not ModelKind.ENCODER if model and len(outputs) else None
     outputs = np.zeros((chosen.sum(), 0)) if per_label is None else outputs
     return Sample(outputs, ledger.references[chosen], audit.sides(ledger)[2][chosen]), votes, per_label
 

@@ -66,7 +66,12 @@ def save_fit(tx: Tx, fit: Fit) -> None:
     arrays |= {"examples": scope.examples} if scope else {}
     for sample in _SAMPLES:
         arrays |= {f"{sample}.{name}": array for name, array in vars(getattr(calibration, sample)).items()}
-    facts = {"single": head.single, "bounded": calibration.bounded, "limit": scope and scope.limit}
+    facts = {
+        "single": head.single,
+        "per_label": calibration.per_label,
+        "bounded": calibration.bounded,
+        "limit": scope and scope.limit,
+    }
     derived.save_fit(tx, "calibration", facts | {"provenance": vars(fit.provenance)}, arrays)
 
 
@@ -74,6 +79,7 @@ def load_fit(project: Project, tx: Tx) -> Fit | None:
     def build(facts: dict[str, Any], arrays: derived.Arrays) -> Fit:
         calibration = Calibration(
             Head(arrays["weights"], arrays["bias"], facts["single"]),
+            facts["per_label"],
             facts["bounded"],
             Scope(arrays["examples"], facts["limit"]) if "examples" in arrays else None,
             arrays["thresholds"],

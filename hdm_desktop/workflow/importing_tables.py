@@ -91,7 +91,8 @@ def import_scores(project: Project, paths: Sequence[Path], extend: bool = False)
         for key in sorted(vectors):
             digest.update(b"%d " % key + vectors[key].tobytes())
         model = settings.load(tx).get("scorer")
-        comparable = model and outputs.model_columns(tx, model) == list(project.label_keys)
+        from_table = model and outputs.load_model(tx, model).kind is ModelKind.TABLE
+        comparable = model and from_table and outputs.model_columns(tx, model) == list(project.label_keys)
         shared, old = (
             outputs.load_scores(tx, model, list(vectors)) if model and comparable else ([], np.zeros(0))
         )

@@ -1,15 +1,14 @@
-"""Choosing models, and scoring cases with them."""
+"""Choosing models and their prompts."""
 
-from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import islice
+import hashlib
+from dataclasses import dataclass, replace
 
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.progress import Progress, quietly
-from hdm_desktop.domain.records import ImageFile, Model, ModelKind
-from hdm_desktop.domain.words import count
+from hdm_desktop.domain.records import Model, ModelKind
+from hdm_desktop.domain.words import fold_label, listing
+from hdm_desktop.exchange import prompt_file
 from hdm_desktop.models import catalogue
-from hdm_desktop.models.messages import Describe, Score
+from hdm_desktop.models.messages import Describe, Scorer
 from hdm_desktop.models.worker import Worker as Worker
 from hdm_desktop.store import cases, outputs, settings
 from hdm_desktop.workflow import upkeep
@@ -17,7 +16,7 @@ from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
 
 PRESETS = catalogue.PRESETS
-_REQUEST = 1024
+_ASKED = "; asked "
 
 
 @dataclass(frozen=True)
@@ -27,32 +26,34 @@ class Models:
     guide_warning: str
     cases: int
     scored: int
-    waiting: int
+    objections: int
 
 
-@dataclass
-class Scoring:
-    scored: int = 0
-    notes: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return f"Scored {count(self.scored, 'case')}" + (
-            f"; {len(self.notes):,} failed." if self.notes else "."
-        )
-
-
-def choose_model(project: Project, spec: str, guidance: bool = False) -> Model:
+def choose_model(project: Project, spec: str, guidance: bool = False, bits: int = 0) -> Model:
     """Make a preset, Hugging Face id or folder the active model, downloading its weights if need be."""
-    model = catalogue.fetch(spec)
+    if bits not in ((0, 4, 8) if guidance else (0,)):
+        raise HdmError("Only a guidance model can be quantised, to 4 or 8 bits.")
+    model = replace(catalogue.fetch(spec), bits=bits)
     if (model.kind is ModelKind.VLM) != guidance:
         remedy = "it cannot write guidance" if guidance else "choose it for guidance (--guidance) instead"
         raise HdmError(f"{model.source} is a {model.kind}: {remedy}.")
-    with project.writing() as tx:
-        settings.save(tx, **{"guide" if guidance else "scorer": outputs.ensure_model(tx, model)})
-        settings.record(tx, project.actor, "choose model", **vars(model))
-        if not guidance:
-            upkeep.rebuild(project, tx)
+    _activate(project, model if guidance else _for_task(project, model)[0])
     return model
+
+
+def active_scorer(project: Project) -> tuple[int, Scorer | None]:
+    """The active model's key, and what to run for it; nothing for a table.
+
+    A model that is asked about other labels or with other prompts than before becomes a new one here.
+    """
+    with project.reading() as tx:
+        state = State(project, tx)
+        if (model := state.model("scorer")) is None:
+            raise HdmError("No model has been chosen. Choose one with: hdm model PROJECT dinov2-small")
+    if model.kind is ModelKind.TABLE:
+        return state.settings["scorer"], None
+    current, scorer = _for_task(project, model)
+    return state.settings["scorer"] if current == model else _activate(project, current), scorer
 
 
 def models(project: Project) -> Models:
@@ -61,7 +62,7 @@ def models(project: Project) -> Models:
         scorer, guide = state.model("scorer"), state.model("guide")
         scored = len(outputs.scored_cases(tx, state.settings["scorer"])) if scorer else 0
         warning = catalogue.warning(guide) if guide else ""
-        return Models(scorer, guide, warning, len(cases.all_keys(tx)), scored, len(_unscored(state)))
+        return Models(scorer, guide, warning, len(cases.all_keys(tx)), scored, outputs.count_objections(tx))
 
 
 def describe_device(worker: Worker) -> str:
@@ -69,36 +70,53 @@ def describe_device(worker: Worker) -> str:
     return str(description)
 
 
-def score(project: Project, worker: Worker, progress: Progress = quietly) -> Scoring:
-    """Run the active model on the cases that lack its output. Each batch is kept, so a stopped run resumes."""
-    with project.reading() as tx:
-        state = State(project, tx)
-        if (model := state.model("scorer")) is None:
-            raise HdmError("No model has been chosen. Choose one with: hdm model PROJECT dinov2-small")
-        key, waiting = state.settings["scorer"], _unscored(state)
-    result, total = Scoring(), len(waiting)
-    while waiting:
-        progress("Scoring", total - len(waiting), total)
-        request = Score(catalogue.locate(model), dict(islice(waiting.items(), _REQUEST)))
-        with closing(worker.ask(request)) as replies:
-            for reply in replies:
-                with project.writing() as tx, upkeep.changing(project, tx, list(reply.outputs)):
-                    outputs.save_scores(tx, key, reply.outputs)
-                result.scored += len(reply.outputs)
-                result.notes += [
-                    f"Not scored: {waiting[case].path}: {why}." for case, why in reply.failures.items()
-                ]
-                for case in (*reply.outputs, *reply.failures):
-                    del waiting[case]
-                progress("Scoring", total - len(waiting), total)
-                if worker.wanted:
-                    break
-    return result
+def prompt_text(project: Project) -> str:
+    return prompt_file.prompt_text(project.folder)
 
 
-def _unscored(state: State) -> dict[int, ImageFile]:
-    model = state.model("scorer")
-    if model is None or model.kind is ModelKind.TABLE:
-        return {}
-    done = outputs.scored_cases(state.tx, state.settings["scorer"])
-    return {row.case: row.file for row in cases.load_images(state.tx) if row.scored and row.case not in done}
+def prompts(project: Project) -> prompt_file.Prompts:
+    return prompt_file.parse_prompts(prompt_text(project))
+
+
+def save_prompts(project: Project, text: str) -> None:
+    prompt_file.parse_prompts(text)
+    (project.folder / prompt_file.NAME).write_text(text, "utf-8")
+
+
+def _activate(project: Project, model: Model) -> int:
+    per_label = model.kind in (ModelKind.ZERO_SHOT, ModelKind.CLASSIFIER)
+    with project.writing() as tx:
+        key = outputs.ensure_model(tx, model, project.label_keys if per_label else None)
+        settings.save(tx, **{"guide" if model.kind is ModelKind.VLM else "scorer": key})
+        settings.record(tx, project.actor, "choose model", **vars(model))
+        if model.kind is not ModelKind.VLM:
+            upkeep.rebuild(project, tx)
+    return key
+
+
+def _for_task(project: Project, model: Model) -> tuple[Model, Scorer]:
+    """What the model is asked is part of its preprocessing, and so of its identity."""
+    task, scorer = project.task, Scorer(catalogue.locate(model), model.kind)
+    if model.kind is ModelKind.ENCODER:
+        return model, scorer
+    if model.kind is ModelKind.ZERO_SHOT:
+        texts = prompts(project)
+        present, absent = (
+            tuple(prompt_file.fill(t, task.subject, label) for label in task.labels)
+            for t in (texts.present, texts.absent)
+        )
+        scorer = replace(scorer, single=task.single, labels=present, negatives=() if task.single else absent)
+    else:
+        own = {
+            fold_label(name): name
+            for name in catalogue.read_config(scorer.folder).get("id2label", {}).values()
+        }
+        if missing := [label for label in task.labels if fold_label(label) not in own]:
+            raise HdmError(
+                f"{model.source} has no class for {listing(missing)}. It has {listing(list(own.values()), most=8)}."
+            )
+        scorer = replace(
+            scorer, single=task.single, labels=tuple(own[fold_label(label)] for label in task.labels)
+        )
+    asked = hashlib.sha256(repr((scorer.labels, scorer.negatives)).encode()).hexdigest()[:16]
+    return replace(model, preprocessing=model.preprocessing.partition(_ASKED)[0] + _ASKED + asked), scorer

@@ -59,8 +59,9 @@ def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
         if not scored:
             continue
         if fit is None:
-            if model and model.kind is ModelKind.TABLE:
-                found.scores[rows] = unit_scores(vectors, task.single, is_bounded(vectors))
+            if model and model.kind is not ModelKind.ENCODER:
+                raw = vectors[:, : len(task.labels)]
+                found.scores[rows] = unit_scores(raw, task.single, is_bounded(raw))
             stale = f"The calibration is out of date: the {listing(state.stale)} changed."
             for row in rows:
                 caveats[row] = stale if state.stale else UNCALIBRATED
@@ -77,14 +78,15 @@ def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
 
 
 def load_outputs(state: State, keys: Sequence[int] | None) -> tuple[list[int], Floats]:
-    """The active model's outputs. A table's come in the task's order, or not at all if it lacks a label."""
+    """The active model's outputs. Scores come in the task's order, or not at all if a label has none."""
     key = state.settings["scorer"]
     columns = outputs.model_columns(state.tx, key)
     if columns and not set(state.project.label_keys) <= set(columns):
         return [], np.zeros((0, 0))
     scored, vectors = outputs.load_scores(state.tx, key, keys)
     if columns and scored:
-        vectors = vectors[:, [columns.index(label) for label in state.project.label_keys]]
+        order = [columns.index(label) for label in state.project.label_keys]
+        vectors = vectors[:, [*order, *range(len(columns), vectors.shape[1])]]
     return scored, vectors
 
 

@@ -51,6 +51,9 @@ class Project:
         """An (L,) choice of labels as it is stored."""
         return sql.pack(key for key, on in zip(self.label_keys, chosen.tolist(), strict=True) if on)
 
+    def label_key(self, label: str) -> int:
+        return self.label_keys[self.task.labels.index(label)]
+
     def mask(self, labels: Iterable[str]) -> Bools:
         return np.isin(self.task.labels, [self.task.label(label) for label in labels])
 

@@ -12,8 +12,9 @@ from hdm_desktop.domain.advice import Action, Advice
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, ImageFile, Outcome
 from hdm_desktop.domain.words import listing
+from hdm_desktop.models import catalogue
 from hdm_desktop.store import answers, cases, pairs, worklist
-from hdm_desktop.workflow import team, upkeep
+from hdm_desktop.workflow import opinions, team, upkeep
 from hdm_desktop.workflow.advising import advice_for
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -67,6 +68,8 @@ class CaseView:
     advice: Advice | None
     own: Answer | None
     colleagues: tuple[SignedRead, ...]
+    unscored: bool
+    guide_note: str | None  # what must be said beside generated text; None with no guidance model
 
 
 def list_cases(project: Project) -> list[Entry]:
@@ -130,11 +133,15 @@ def open_case(project: Project, key: int) -> CaseView:
         blind = is_blind(ledger)
         advice = None if blind else next(advice_for(ledger, as_unread=own is None))
         alone = all(reader == state.me for reader in state.readers if reader.active)
+        guide, unscored = state.model("guide"), ledger.opinions.caveats[0] == opinions.UNSCORED
+        note = f"Generated and unverified. {catalogue.warning(guide)}".strip() if guide else None
         telling = bool(advice and advice.scores) or bool(colleagues) or bool(own and ledger.origins[0])
     if telling:
         note_shown(project, key)
     name, audit = ledger.cases[0].name, bool(ledger.audit[0])
-    return CaseView(key, name, case_images(project, key), audit, blind, alone, advice, own, colleagues)
+    return CaseView(
+        key, name, case_images(project, key), audit, blind, alone, advice, own, colleagues, unscored, note
+    )
 
 
 def is_blind(ledger: Ledger) -> bool:
@@ -143,6 +150,14 @@ def is_blind(ledger: Ledger) -> bool:
     signed = me and any(read.reader == me.key for read in ledger.reads)
     starter = me and pairs.load(ledger.state.tx, "starters", ledger.only, me.key)
     return not signed and bool(ledger.audit[0] or starter or ledger.state.settings.get("blind_first"))
+
+
+def reveal(project: Project, key: int) -> None:
+    """Call before showing the actor more of a model's output: never on a blind case, and it makes reads aided."""
+    with project.reading() as tx:
+        if is_blind(Ledger(State(project, tx), [key])):
+            raise HdmError("Give your own answer on this case first.")
+    note_shown(project, key)
 
 
 def note_shown(project: Project, key: int) -> None:

@@ -13,14 +13,14 @@ from PIL import Image
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.imaging import files
 from hdm_desktop.models import catalogue
-from hdm_desktop.models.messages import Describe, Score, Write
-from hdm_desktop.workflow import advising, guiding, modelling
+from hdm_desktop.models.messages import Describe, Score, Scorer, Write
+from hdm_desktop.workflow import advising, guiding, modelling, scoring
 from hdm_desktop.workflow.importing_images import import_images
 from tests.worlds import CHEST, png
 
 
 def embed(worker, folder, *paths):
-    replies = worker.ask(Score(folder, dict(enumerate(map(files.describe, paths)))))
+    replies = worker.ask(Score(Scorer(folder), dict(enumerate(map(files.describe, paths)))))
     return np.array([output for reply in replies for output in reply.outputs.values()])
 
 
@@ -47,9 +47,9 @@ def test_scoring_resumes_and_names_the_image_that_it_could_not_read(make, worker
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        modelling.score(project, worker, interrupt)
+        scoring.score(project, worker, interrupt)
     kept = modelling.models(project).scored
-    result = modelling.score(project, worker)
+    result = scoring.score(project, worker)
     assert 0 < kept == 79 - result.scored < 79
     assert ["79.png" in note for note in result.notes] == [True]
 

@@ -13,7 +13,7 @@ from hdm_desktop.ui.pages.team import ReaderDialog, TeamPage
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.task_dialog import TaskDialog
 from hdm_desktop.ui.workspace import PAGES
-from hdm_desktop.workflow import advising, demo, opening, reading, team
+from hdm_desktop.workflow import advising, demo, guiding, modelling, opening, reading, team
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
 from tests.worlds import CELLS, CHEST, png
@@ -36,26 +36,38 @@ def test_the_whole_loop_on_phantoms(user, tmp_path, tiny_encoder, tiny_vlm):
     user.wait()
     project, page = user.window.session.project, user.page
     user.choose(user.window.workspace.switcher, "Sim Lung")
-    page.open_case(advising.find_case(project, "phantom-004"))  # a colleague has read this one
+    read_by_others = [worlds.advice(project, f"phantom-{number:03}") for number in (10, 12)]
+    name = next(found.case for found in read_by_others if found.flagged and not found.audit)
+    page.open_case(advising.find_case(project, name))
     user.wait()
-    before = worlds.advice(project, "phantom-004")
+    before = worlds.advice(project, name)
     assert np.array_equal(
-        page.viewer.canvas.levels[0].stored, files.load(tmp_path / "demo/phantoms/phantom-004.dcm").stored
+        page.viewer.canvas.levels[0].stored, files.load(tmp_path / f"demo/phantoms/{name}.dcm").stored
     )
     assert page.panel.form.answer() == Answer(), "nothing is ticked for the reader"
     row = page.panel.form.rows[page.view.advice.flagged[0]]
     user.click(row.expander)
-    assert row.in_favour.text()
-    assert row.against.text()
+    assert row.in_favour.words.text()
+    assert row.against.words.text()
+    user.click(row.against.wrong)
+    user.click(row.map)
+    assert (modelling.models(project).objections, page.viewer.canvas.heat.image.shape) == (1, (6, 6, 4))
+    ahead = advising.find_case(
+        project, next(e.name for e in page.worklist.entries if e.key == page.worklist.next_unsigned())
+    )
+    label = guiding.labels_to_argue(
+        worlds.advice(project, next(e.name for e in page.worklist.entries if e.key == ahead))
+    )[:1]
+    assert len(list(guiding.guide(project, None, ahead, label))) == len(label), "it is there without a worker"
 
     readers = user.go(ReadersPage)
     readers.table.selectRow([p.reader.name for p in readers.profiles].index("Sim Lung"))
     assert readers.profile.record(aided=True).cases == 0
     user.go(ReadingPage)
     user.press("3", "Return")
-    assert page.view.name != "phantom-004"
-    after = worlds.advice(project, "phantom-004")
-    assert after.route != before.route
+    assert page.view.name != name
+    after = worlds.advice(project, name)
+    assert (after.route, after.decision) != (before.route, before.decision)
     assert "Sim Lung" not in after.route.readers
     user.go(ReadersPage)
     user.choose(readers.mode, "Aided reads")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -28,3 +30,26 @@ def best_device() -> Device:
     capabilities = torch.cpu.get_capabilities()
     native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
     return Device("cpu", torch.bfloat16 if native else torch.float32, 8)
+
+
+def load(auto: Any, folder: Path, dtype: torch.dtype | None = None, **options: Any) -> Any:
+    """A model on the best device. Only safetensors are read, and no code from the folder is run."""
+    device = best_device()
+    safe = {"use_safetensors": True, "trust_remote_code": False}
+    if options:  # a quantised model cannot be moved once it is loaded
+        return auto.from_pretrained(
+            folder, dtype=dtype or device.dtype, device_map=device.name, **safe, **options
+        ).eval()
+    return auto.from_pretrained(folder, dtype=dtype or device.dtype, **safe).to(device.name).eval()
+
+
+def pack_for_few_rows(*parts: torch.nn.Module) -> None:
+    """On a CPU, store linear layers' weights column by column, which multiplies a few rows much faster."""
+    for part in parts:
+        for layer in part.modules():
+            if (
+                isinstance(layer, torch.nn.Linear)
+                and layer.weight.is_cpu
+                and layer.weight.dtype == torch.float32
+            ):
+                layer.weight = torch.nn.Parameter(layer.weight.T.contiguous().T, requires_grad=False)

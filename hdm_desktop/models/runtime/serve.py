@@ -7,12 +7,12 @@ from multiprocessing.connection import Connection
 import torch
 
 from hdm_desktop.domain.errors import explain
-from hdm_desktop.models.messages import Describe, Finished, Request, Score, Write
+from hdm_desktop.models.messages import Describe, Finished, Occlude, Request, Score, Write
 from hdm_desktop.models.runtime.device import best_device
-from hdm_desktop.models.runtime.encoder import Encoder
+from hdm_desktop.models.runtime.scoring import Scoring
 from hdm_desktop.models.runtime.vlm import Vlm
 
-_encoder, _vlm = lru_cache(maxsize=1)(Encoder), lru_cache(maxsize=1)(Vlm)
+_scoring, _vlm = lru_cache(maxsize=1)(Scoring), lru_cache(maxsize=1)(Vlm)
 
 
 def serve(pipe: Connection) -> None:
@@ -37,7 +37,9 @@ def _replies(request: Request) -> Iterator[object]:
     match request:
         case Describe():
             yield str(best_device())
-        case Score(folder, images):
-            yield from _encoder(folder).score(images)
-        case Write(folder, image, prompts, most_tokens):
-            yield from _vlm(folder).write(image, prompts, most_tokens)
+        case Score(scorer, images):
+            yield from _scoring(scorer).score(images)
+        case Occlude(scorer, image, grid):
+            yield from _scoring(scorer).occlude(image, grid)
+        case Write(folder, image, prompts, most_tokens, bits):
+            yield from _vlm(folder, bits).write(image, prompts, most_tokens)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFrame
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFrame, QInputDialog
 
 from hdm_desktop.domain.records import Model
 from hdm_desktop.domain.words import count
@@ -11,18 +11,32 @@ from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import modelling
 
+BITS = {"Full precision": 0, "8 bits": 8, "4 bits": 4}
+
 
 class _Chooser(QFrame):
-    def __init__(self, title: str, guidance: bool, choose: Callable[[str, bool], None]) -> None:
+    def __init__(self, title: str, guidance: bool, choose: Callable[[str, bool, int], None]) -> None:
         super().__init__()
         self.setObjectName("card")
         self.active, self.detail = w.text("", "lead"), w.text("", "muted")
         self.spec = w.named(QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert), title)
         presets = [preset for preset in modelling.PRESETS.values() if preset.guidance == guidance]
         self.spec.addItems([preset.source for preset in presets])
-        self.use = w.button("Use this model", lambda: choose(self.spec.currentText().strip(), guidance))
+        self.bits = w.named(QComboBox(), "Precision")
+        self.bits.addItems(list(BITS))
+        self.use = w.button(
+            "Use this model",
+            lambda: choose(
+                self.spec.currentText().strip(), guidance, list(BITS.values())[self.bits.currentIndex()]
+            ),
+        )
         about = "\n".join(f"{preset.source}: {preset.about}" for preset in presets)
-        controls = w.row((self.spec, 1), w.button("Folder\N{HORIZONTAL ELLIPSIS}", self._browse), self.use)
+        controls = w.row(
+            (self.spec, 1),
+            *[self.bits] * guidance,
+            w.button("Folder\N{HORIZONTAL ELLIPSIS}", self._browse),
+            self.use,
+        )
         self.setLayout(
             w.column(
                 w.text(title, "heading"),
@@ -48,12 +62,20 @@ class _Chooser(QFrame):
 class ModelsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._prompts = ""  # as last typed, so that a refused edit is not lost
         self.scorer = _Chooser("The model that scores images", False, self._choose)
         self.guide = _Chooser("The model that writes arguments", True, self._choose)
         about = "Models run on this computer. Only the download of one that you choose uses the network."
         self.score = w.button("Score the rest", session.keep_up)
         self.lay_out(
-            "Models", w.text(about, "muted"), self.scorer, self.guide, w.row(self.score, w.STRETCH), width=860
+            "Models",
+            w.text(about, "muted"),
+            self.scorer,
+            self.guide,
+            w.row(
+                self.score, w.button("Edit the prompts\N{HORIZONTAL ELLIPSIS}", self._edit_prompts), w.STRETCH
+            ),
+            width=860,
         )
 
     def refresh(self) -> None:
@@ -64,12 +86,26 @@ class ModelsPage(Page):
         self.scorer.show_model(
             models.scorer, scored if models.scorer else "Reading works without one, but there are no sets."
         )
-        self.guide.show_model(models.guide, models.guide_warning)
-        self.score.setVisible(bool(models.waiting))
+        flagged = f"Readers have flagged {count(models.objections, 'argument')} as wrong." * bool(
+            models.objections
+        )
+        self.guide.show_model(models.guide, f"{models.guide_warning} {flagged}".strip())
+        self.score.setVisible(bool(models.scorer) and models.scored < models.cases)
 
-    def _choose(self, spec: str, guidance: bool) -> None:
+    def _edit_prompts(self) -> None:
+        def edit(text: str) -> None:
+            self._prompts, accepted = QInputDialog.getMultiLineText(
+                self, "Prompts", "This project's prompts", self._prompts or text
+            )
+            if accepted:
+                typed = self._prompts
+                self.session.save(lambda project: modelling.save_prompts(project, typed), recalibrate=True)
+
+        self.session.fetch("prompts", modelling.prompt_text, edit)
+
+    def _choose(self, spec: str, guidance: bool, bits: int) -> None:
         self.session.perform(
             "Fetching the model",
-            lambda project, _: modelling.choose_model(project, spec, guidance),
+            lambda project, _: modelling.choose_model(project, spec, guidance, bits),
             lambda _: self.session.keep_up(),
         )

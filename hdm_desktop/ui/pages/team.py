@@ -83,6 +83,7 @@ class TeamPage(Page):
         ]
         self.table = w.plain_table(QTableWidget(), "The team")
         self.newcomer = w.named(QLineEdit(placeholderText="A new reader's name"), "A new reader's name")
+        self.newcomer.setMinimumWidth(220)
         self.add, self.edit = (
             w.button("Add", self._add),
             w.button("Change terms\N{HORIZONTAL ELLIPSIS}", self._edit),

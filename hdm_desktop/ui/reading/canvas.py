@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QColor, QPainter
 
-from hdm_desktop.imaging.picture import Picture, Window
+from hdm_desktop.imaging.picture import Picture, Pixels, Window
+from hdm_desktop.ui import theme
 
 DRAG_PIXELS = 300  # dragging this far changes the width by a factor of e, or the level by one width
 
@@ -52,6 +54,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.box.disableAutoRange()
         self.item = pg.ImageItem(axisOrder="row-major")
         self.box.addItem(self.item)
+        self.heat = pg.ImageItem(axisOrder="row-major")
+        self.box.addItem(self.heat)
         self.setCentralItem(self.box)
         self.levels: Sequence[Picture] = ()
         self.window_: Window | None = None
@@ -67,10 +71,21 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
 
     def show_levels(self, levels: Sequence[Picture], keep_view: bool = False) -> None:
         self.levels = levels
+        self.heat.clear()
         if keep_view:
             self._draw()
         else:
             self.reset()
+
+    def show_heat(self, drops: Pixels | None) -> None:
+        """Tint where the log-odds drop. The scale never goes below 1, so that weak evidence looks weak."""
+        if drops is None or not self.levels:
+            self.heat.clear()
+            return
+        tint = np.full((*drops.shape, 4), QColor(theme.AMBER).getRgb(), np.uint8)
+        tint[..., 3] = 150 * np.clip(drops / max(drops.max(), 1), 0, 1)
+        self.heat.setImage(tint, autoLevels=False, levels=None)
+        self.heat.setRect(self._bounds())
 
     def reset(self) -> None:
         """The view as it was first shown."""

@@ -1,27 +1,28 @@
 """Reading: which case is open, and what happens when it is signed."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QMessageBox, QSplitter
 
 from hdm_desktop.domain.advice import Action, Advice
-from hdm_desktop.domain.errors import ImageError, explain
+from hdm_desktop.domain.errors import ImageError
 from hdm_desktop.domain.records import Answer
 from hdm_desktop.domain.words import listing
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.jobs import Job, Lane
 from hdm_desktop.ui.page import Page
+from hdm_desktop.ui.reading.arguing import Arguing
 from hdm_desktop.ui.reading.form import KEYS
 from hdm_desktop.ui.reading.panel import Panel, headline
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.reading.worklist import Worklist
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import guiding, modelling, promise, reading, rendering, team
+from hdm_desktop.workflow import promise, reading, rendering, scoring, team
 from hdm_desktop.workflow.project import Project
 
-UPKEEP_EVERY = 15
+UPKEEP_EVERY, AHEAD = 15, 2
 NO_CASES = "This project has no cases yet.\nChoose File > Import images, or drop a folder here."
 QUEUE_DONE = "Nothing is waiting for you.\nChoose All cases to look at any other."
 
@@ -49,8 +50,7 @@ class ReadingPage(Page):
         session.actor_changed.connect(lambda: self.open_case(None))
         for key, row in zip(KEYS, self.panel.form.rows.values(), strict=False):
             QShortcut(QKeySequence(key), self, row.tick.click).setAutoRepeat(False)
-        for row in self.panel.form.rows.values():
-            row.expanded.connect(self._argue)
+        self._arguing = Arguing(session, self.panel.form, self.viewer)
 
     def refresh(self) -> None:
         self.session.fetch("worklist", reading.list_cases, self._show_list)
@@ -64,7 +64,9 @@ class ReadingPage(Page):
         if self.view:
             self._drafts[self._actor, self.view.key] = self.panel.form.answer()
         self.session.jobs.cancel("case")
+        self.session.progressed.emit("", 0, 0)
         self.key, self.view, self._actor = key, None, self.session.project.actor
+        self._arguing.leave()
         self.panel.clear()
         self.viewer.clear()
         self.worklist.mark(key)
@@ -120,12 +122,26 @@ class ReadingPage(Page):
             self.panel.show_case(self.view, made)
 
     def _show_case(self, view: reading.CaseView) -> None:
+        if self.view is None and view.unscored and view.images:
+            self._score_first(view.key)
         if self.view is None:
             self.panel.form.set_answer(self._drafts.pop((self._actor, view.key), view.own or Answer()))
         self.view = view
         self.viewer.show_case(view.name, view.images)
         self.panel.show_case(view, self._promise)
         self.panel.set_ready(self.viewer.ready and not self._saving)
+        self._arguing.show_case(view, self.worklist.coming(AHEAD))
+
+    def _score_first(self, key: int) -> None:
+        """The open case jumps the scoring queue. A failure is reported by the run over all cases."""
+        project, worker = self.session.project, self.session.worker
+        self.session.jobs.run(
+            Lane.URGENT,
+            lambda _: scoring.score(project, worker, only=[key]),
+            lambda _: self._fetch_case(),
+            lambda _: None,
+            "case score",
+        )
 
     def _image_arrived(self) -> None:
         self.panel.set_ready(not self._saving)
@@ -133,25 +149,6 @@ class ReadingPage(Page):
             self.session.jobs.run(
                 Lane.PIXELS, partial(_preload, self.session.project, following), topic="preload"
             )
-
-    def _argue(self, label: str) -> None:
-        session, project, key, row = self.session, self.session.project, self.key, self.panel.form.rows[label]
-        assert key is not None
-        row.show_note("Writing\N{HORIZONTAL ELLIPSIS}", with_arguments=False)
-
-        def work(job: Job) -> None:
-            note = f"Generated and unverified. {modelling.models(project).guide_warning}"
-            with closing(guiding.guide_reader(project, session.worker, key, [label])) as drafts:
-                for draft in drafts:
-                    job.tell(row.show_note, note, True)
-                    job.tell(row.show_guidance, draft)
-
-        session.jobs.run(
-            Lane.GUIDANCE,
-            work,
-            failed=lambda e: row.show_note(explain(e), False),
-            topic=f"case argue {label}.",
-        )
 
     def _confirm(self, answer: Answer) -> None:
         """A person with no second reader acknowledges a likely critical finding that they have left out."""

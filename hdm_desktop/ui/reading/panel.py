@@ -70,7 +70,7 @@ class Panel(QFrame):
         self._view = None
         self._content.hide()
         for row in self.form.rows.values():
-            row.collapse()
+            row.reset()
         self.form.set_answer(Answer())
         self._update_buttons()
 
@@ -98,7 +98,7 @@ class Panel(QFrame):
             w.explain(row.figure, meaning)
             row.expander.setVisible(not view.blind and bool(view.images))
             if view.blind:
-                row.collapse()
+                row.reset()
         self._content.show()
         self._update_buttons()
 

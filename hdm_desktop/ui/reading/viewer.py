@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QTabBar, QWidget
 
 from hdm_desktop.domain.errors import explain
 from hdm_desktop.domain.records import ImageFile
-from hdm_desktop.imaging.picture import Picture
+from hdm_desktop.imaging.picture import Picture, Pixels
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.reading.canvas import Canvas
@@ -26,6 +26,7 @@ class Viewer(QWidget):
         self._session, self._topic = session, f"pixels {id(self)}"
         self._images: Sequence[ImageFile] = ()
         self._name, self._frame, self.ready = "", 0, False
+        self._heat = ""
         self.canvas, self.message = Canvas(), w.text("", "muted")
         self.message.setAlignment(_Align.AlignCenter)
         self._about, self._values = w.text("", "corner", wrap=False), w.text("", "corner", wrap=False)
@@ -67,6 +68,13 @@ class Viewer(QWidget):
         else:
             self._arrive((), "This case has no image yet. Import one whose file bears the case's name.")
 
+    def show_heat(self, label: str, drops: Pixels | None) -> None:
+        """A heat map belongs to the scored image, which is the first frame of the first."""
+        scored = self._views.currentIndex() == 0 and self._frame == 0
+        self._heat = f"Heat map: {label}"
+        self.canvas.show_heat(drops if scored else None)
+        self._describe()
+
     def _load_view(self, view: int) -> None:
         if view >= 0:
             self._views.setCurrentIndex(view)
@@ -98,6 +106,7 @@ class Viewer(QWidget):
             image, window = self._images[self._views.currentIndex()], self.canvas.window_ or levels[0].window
             about.append(f"{image.body_part} {image.view}".strip())
             about.append("SYNTHETIC PHANTOM" * self._session.project.synthetic)
+            about.append(self._heat * (self.canvas.heat.image is not None))
             width, level = window.high - window.low, (window.high + window.low) / 2
             values = f"W {width:.{0 if width > 20 else 2}f}  L {level:.{0 if width > 20 else 2}f}"
             values += f"  Zoom {self.canvas.magnification:.0%}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -101,12 +102,14 @@ class Worklist(QFrame):
         row = 0 if row is None else row + by
         return self.entries[row].key if 0 <= row < len(self.entries) else None
 
+    def coming(self, most: int) -> list[int]:
+        """The unsigned cases after the open one: on down the list, then round from the top."""
+        row, entries = self._row(), self.entries
+        order = entries if row is None else chain(islice(entries, row + 1, None), islice(entries, row))
+        return list(islice((entry.key for entry in order if not entry.signed), most))
+
     def next_unsigned(self) -> int | None:
-        """The case to go to after signing: on down the list, then round from the top."""
-        start = (self._row() or 0) + 1
-        order = (self.entries[(start + step) % len(self.entries)] for step in range(len(self.entries)))
-        first = self.entries[:1] if self._row() is None else []
-        return next((e.key for e in (*first, *order) if not e.signed and e.key != self._current), None)
+        return next(iter(self.coming(1)), None)
 
     def _row(self) -> int | None:
         return next((row for row, entry in enumerate(self.entries) if entry.key == self._current), None)

@@ -42,6 +42,7 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("revision", sa.Text(), nullable=False),
         sa.Column("preprocessing", sa.Text(), nullable=False),
+        sa.Column("bits", sa.Integer(), nullable=False),
         sa.Column("labels", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("key", name="pk_models"),
     )
@@ -148,6 +149,19 @@ def upgrade() -> None:
         sa.UniqueConstraint("sha256", name="uq_images_sha256"),
     )
     op.create_index("ix_images_case", "images", ["case"], unique=False)
+    op.create_table(
+        "objections",
+        sa.Column("case", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Integer(), nullable=False),
+        sa.Column("reader", sa.Integer(), nullable=False),
+        sa.Column("side", sa.Text(), nullable=False),
+        sa.Column("argument", sa.Text(), nullable=False),
+        sa.Column("at", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_objections_case"),
+        sa.ForeignKeyConstraint(["label"], ["labels.key"], name="fk_objections_label"),
+        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_objections_reader"),
+        sa.PrimaryKeyConstraint("case", "label", "reader", "side", "argument", name="pk_objections"),
+    )
     op.create_table(
         "passes",
         sa.Column("case", sa.Integer(), nullable=False),

@@ -1,0 +1,96 @@
+"""Running the active model on cases."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from hdm_desktop.decide.arrays import Floats, log
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.progress import Progress, quietly
+from hdm_desktop.domain.records import ImageFile, ModelKind
+from hdm_desktop.domain.words import count
+from hdm_desktop.models.messages import Occlude, Score
+from hdm_desktop.models.worker import Worker
+from hdm_desktop.store import cases, outputs
+from hdm_desktop.store.database import Tx
+from hdm_desktop.workflow import modelling, reading, upkeep
+from hdm_desktop.workflow.project import Project
+from hdm_desktop.workflow.state import State
+
+GRID = 6
+_REQUEST = 1024
+
+
+@dataclass
+class Scoring:
+    scored: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"Scored {count(self.scored, 'case')}" + (
+            f"; {len(self.notes):,} failed." if self.notes else "."
+        )
+
+
+def score(
+    project: Project, worker: Worker, progress: Progress = quietly, only: list[int] | None = None
+) -> Scoring:
+    """Run the active model on the cases that lack its output, giving way to any other request.
+
+    Each batch is kept as it comes, so a run that is stopped resumes.
+    """
+    key, scorer = modelling.active_scorer(project)
+    with project.reading() as tx:
+        waiting = _waiting(tx, key, only)
+    result, total = Scoring(), len(waiting)
+    while waiting and scorer:
+        progress("Scoring", total - len(waiting), total)
+        with closing(worker.ask(Score(scorer, dict(islice(waiting.items(), _REQUEST))))) as replies:
+            for reply in replies:
+                with project.writing() as tx, upkeep.changing(project, tx, list(reply.outputs)):
+                    outputs.save_scores(tx, key, reply.outputs)
+                result.scored += len(reply.outputs)
+                result.notes += [
+                    f"Not scored: {waiting[case].path}: {why}." for case, why in reply.failures.items()
+                ]
+                for case in (*reply.outputs, *reply.failures):
+                    del waiting[case]
+                progress("Scoring", total - len(waiting), total)
+                if worker.wanted:
+                    break
+    return result
+
+
+def is_due(project: Project) -> bool:
+    """Whether a model that runs here has images to score, or may now be asked other things."""
+    with project.reading() as tx:
+        state = State(project, tx)
+        if (model := state.model("scorer")) is None or model.kind is ModelKind.TABLE:
+            return False
+        return model.kind is not ModelKind.ENCODER or bool(_waiting(tx, state.settings["scorer"], None))
+
+
+def _waiting(tx: Tx, model: int, only: list[int] | None) -> dict[int, ImageFile]:
+    done = outputs.scored_cases(tx, model, only)
+    return {row.case: row.file for row in cases.load_images(tx, only) if row.scored and row.case not in done}
+
+
+def evidence(project: Project, worker: Worker, key: int, progress: Progress = quietly) -> dict[str, Floats]:
+    """For each label, how far the log-odds fall when each square of a grid over the image is blurred out."""
+    reading.reveal(project, key)
+    scorer, images = modelling.active_scorer(project)[1], reading.case_images(project, key)
+    with project.reading() as tx:
+        fit = State(project, tx).fit
+    if not (scorer and images and (fit or scorer.labels)):
+        raise HdmError("A heat map needs an image, and a model that runs here and gives scores.")
+    vectors: list[Floats] = []
+    with closing(worker.ask(Occlude(scorer, images[0], GRID))) as replies:
+        for reply in replies:
+            vectors += reply
+            progress("Mapping the evidence", len(vectors), GRID**2 + 1)
+    found = np.array(vectors, float)
+    p = fit.calibration.predict(project.task, found).probabilities if fit else found[:, : len(scorer.labels)]
+    odds = log(p) - log(1 - p)
+    return dict(zip(project.task.labels, (odds[0] - odds[1:]).T.reshape(-1, GRID, GRID), strict=True))
