@@ -21,7 +21,8 @@ from hdm_desktop.workflow import (
     calibrating,
     modelling,
     opening,
-    reading,
+    queues,
+    signing,
     team,
     upkeep,
 )
@@ -50,8 +51,8 @@ def _run(project: Project, dataset: Dataset, answers: np.ndarray) -> tuple[float
     while True:
         before = reads + adjudications
         for number, reader in enumerate(map(project.acting_as, READERS)):
-            for entry in [entry for entry in reading.list_cases(reader) if entry.queued][:ROUND]:
-                advice = reading.sign(
+            for entry in [entry for entry in queues.list_cases(reader) if entry.queued][:ROUND]:
+                advice = signing.sign(
                     reader, entry.key, Answer(project.names(answers[number, row[entry.name]]))
                 )
                 reads, audit_reads = reads + 1, audit_reads + advice.audit

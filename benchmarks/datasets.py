@@ -18,6 +18,7 @@ from hdm_desktop.domain.task import Task
 from hdm_desktop.exchange import tables
 from hdm_desktop.exchange.task_file import read_task
 from hdm_desktop.imaging import files
+from hdm_desktop.imaging.phantom.writer import write_phantom
 from hdm_desktop.models import catalogue
 from hdm_desktop.models.messages import Score, Scorer
 from hdm_desktop.models.worker import Worker
@@ -106,3 +107,11 @@ def embed(paths: Sequence[Path], spec: str = "dinov2-small") -> Floats:
             outputs = {key: output for reply in replies for key, output in reply.outputs.items()}
         np.save(kept, np.array([outputs[key] for key in range(len(images))]))
     return np.load(kept)
+
+
+def full_size(films: Sequence[Path], folder: Path) -> list[Path]:
+    """Films enlarged to 3056 x 2544 and saved as uncompressed 12-bit DICOM."""
+    for film in films:
+        pixels = np.asarray(files.as_shown(files.describe(film)).convert("L").resize((2544, 3056)))
+        write_phantom(folder / f"{film.stem}.dcm", pixels.astype(np.uint16) * 16)
+    return [folder / f"{film.stem}.dcm" for film in films]

@@ -17,8 +17,6 @@ from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
 from benchmarks import datasets
 from benchmarks.report import arguments, table
-from hdm_desktop.imaging import files
-from hdm_desktop.imaging.phantom.writer import write_phantom
 from hdm_desktop.models import catalogue
 from hdm_desktop.models.runtime.device import best_device
 from hdm_desktop.workflow import importing_images, modelling, opening, scoring
@@ -101,19 +99,11 @@ def _peers(folder: Path, work: Path) -> Iterator[tuple[str, Run]]:
     yield "OpenVINO", lambda pixels: compiled(pixels.numpy())[0].copy()
 
 
-def full_size(films: Sequence[Path], folder: Path) -> list[Path]:
-    """Films enlarged to 3056 x 2544 and saved as uncompressed 12-bit DICOM."""
-    for film in films:
-        pixels = np.asarray(files.as_shown(files.describe(film)).convert("L").resize((2544, 3056)))
-        write_phantom(folder / f"{film.stem}.dcm", pixels.astype(np.uint16) * 16)
-    return [folder / f"{film.stem}.dcm" for film in films]
-
-
 def throughput(data: Path) -> None:
     folder, dataset = catalogue.locate(catalogue.fetch("dinov2-small")), datasets.load(data, "nih")
     films = [dataset.folder / "images" / f"{name}.jpg" for name in dataset.names[:128]]
     with tempfile.TemporaryDirectory() as work, closing(modelling.Worker()) as worker:
-        large, found = full_size(films[:33], Path(work)), {}
+        large, found = datasets.full_size(films[:33], Path(work)), {}
         for name, run in _peers(folder, Path(work)):
             found[name] = (*plain_loop(folder, films, run), plain_loop(folder, large, run)[1])
         found["hdm score"] = (

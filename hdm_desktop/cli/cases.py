@@ -99,12 +99,12 @@ def sign(
     as_json: AsJson = False,
 ) -> None:
     """Sign a read, and print the case's new advice."""
-    from hdm_desktop.workflow import advising, reading
+    from hdm_desktop.workflow import advising, signing
 
     with shell.opened(folder) as project:
         (before,) = advising.advise(project, [case])
         signer, key = project.acting_as(reader or project.actor), advising.find_case(project, case)
-        say_advice(reading.sign(signer, key, _answer(labels, outcome), None if unaided else before), as_json)
+        say_advice(signing.sign(signer, key, _answer(labels, outcome), None if unaided else before), as_json)
 
 
 @app.command()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+SIDES = ("left", "right", "both")
 LATERAL_VIEWS = {"LL", "RL", "LAT", "LATERAL"}
 
 
@@ -24,6 +25,19 @@ class Origin(StrEnum):
 
 
 @dataclass(frozen=True)
+class Box:
+    """Where a finding is, in the pixels of one frame of the image with this hash."""
+
+    label: str
+    image: str
+    frame: int
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
 class Answer:
     """What one person says of one case."""
 
@@ -31,6 +45,8 @@ class Answer:
     outcome: Outcome = Outcome.ANSWERED
     sides: Mapping[str, str] = field(default_factory=dict)
     other: str = ""
+    note: str = ""
+    boxes: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,7 @@ class ImageFile:
     patient: str = ""
     body_part: str = ""
     view: str = ""
+    date: str = ""  # as DICOM writes it
 
     @property
     def lateral(self) -> bool:

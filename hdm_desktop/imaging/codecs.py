@@ -1,5 +1,7 @@
 """A pydicom decoding plugin on imagecodecs, which covers 12-bit and lossless JPEG without GPL code."""
 
+import os
+
 import imagecodecs
 import numpy as np
 from pydicom import uid
@@ -22,7 +24,7 @@ def decode_frame(source: bytes, runner: DecodeRunner) -> bytearray:
     """One frame as little-endian, pixel-interleaved samples."""
     syntax = runner.transfer_syntax
     if syntax in uid.JPEG2000TransferSyntaxes:
-        frame = imagecodecs.jpeg2k_decode(source)
+        frame = imagecodecs.jpeg2k_decode(source, numthreads=min(4, os.cpu_count() or 1))
         if runner.photometric_interpretation in ("YBR_ICT", "YBR_RCT"):
             runner.set_option("photometric_interpretation", "RGB")
     elif syntax in uid.JPEGLSTransferSyntaxes:

@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,8 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import pixel_array
 
 from hdm_desktop.domain.errors import ImageError
-from hdm_desktop.imaging import codecs
-from hdm_desktop.imaging.picture import Picture, Pixels, Rescale, Table, Window, check_size, full_range
+from hdm_desktop.imaging import annotations, codecs
+from hdm_desktop.imaging.picture import Picture, Pixels, Rescale, Table, Voi, Window, check_size, full_range
 
 # pydicom's warnings quote header values, which may identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
@@ -34,7 +36,7 @@ def recognises(head: bytes) -> bool:
 def describe(data: bytes) -> dict[str, str]:
     """The header fields of an `ImageFile`."""
     dataset = _parse(data)
-    fields = {"uid": "SOPInstanceUID", "patient": "PatientID"}
+    fields = {"uid": "SOPInstanceUID", "patient": "PatientID", "date": "StudyDate"}
     if dataset.get("Modality") in _RADIOGRAPHS:
         fields["study"] = "StudyInstanceUID"
     found = {name: str(dataset.get(keyword) or "").strip() for name, keyword in fields.items()}
@@ -49,17 +51,34 @@ def decode(data: bytes, frame: int) -> Picture:
     plugin = codecs.PLUGIN if codecs.is_available(dataset.file_meta.TransferSyntaxUID) else ""
     stored = pixel_array(dataset, index=frame, decoding_plugin=plugin)
     stored = stored.astype(stored.dtype.newbyteorder("="), copy=False)
-    frames, aspect = int(dataset.get("NumberOfFrames") or 1), _aspect(dataset)
-    photometric = dataset.PhotometricInterpretation
+    photometric, measures = dataset.PhotometricInterpretation, _macro(dataset, frame, "PixelMeasuresSequence")
     if photometric == "PALETTE COLOR":
         colour = apply_color_lut(stored, dataset)[..., :3]
-        return Picture(colour, Window(0, np.iinfo(colour.dtype).max), aspect=aspect, frames=frames)
-    if stored.ndim == 3:
-        return Picture(stored, Window(0, 2**dataset.BitsStored - 1), aspect=aspect, frames=frames)
-    modality = _modality(dataset, frame)
-    voi = _voi(dataset, frame) or full_range(modality(_unpadded(dataset, stored)))
-    inverted = photometric == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
-    return Picture(stored, voi, modality, inverted, aspect, frames)
+        picture = Picture(colour, Window(0, np.iinfo(colour.dtype).max))
+    elif stored.ndim == 3:
+        picture = Picture(stored, Window(0, 2**dataset.BitsStored - 1))
+    else:
+        modality, choices = _modality(dataset, frame), tuple(_vois(dataset, frame))
+        voi = choices[0][1] if choices else full_range(modality(_unpadded(dataset, stored)))
+        inverted = photometric == "MONOCHROME1" or dataset.get("PresentationLUTShape") == "INVERSE"
+        picture = Picture(stored, voi, modality, inverted, choices=choices)
+    return replace(
+        picture,
+        frames=int(dataset.get("NumberOfFrames") or 1),
+        scale=annotations.scale(dataset, measures),
+        caption=annotations.caption(dataset),
+        shutter=_if_whole(lambda: annotations.shutter(dataset)),
+        shutter_grey=(dataset.get("ShutterPresentationValue") or 0) >> 8,
+        overlay=_if_whole(lambda: annotations.overlay(dataset, frame)),
+    )
+
+
+def _if_whole(mask: Callable[[], Pixels | None]) -> Pixels | None:
+    """A malformed shutter or overlay is left off, which hides nothing, rather than cost the image."""
+    try:
+        return mask()
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
 
 
 def _parse(data: bytes) -> Dataset:
@@ -89,18 +108,26 @@ def _modality(dataset: Dataset, frame: int) -> Rescale | Table:
     return Rescale(float(source.get("RescaleSlope") or 1), float(source.get("RescaleIntercept") or 0))
 
 
-def _voi(dataset: Dataset, frame: int) -> Window | Table | None:
+def _vois(dataset: Dataset, frame: int) -> Iterator[tuple[str, Voi]]:
+    """The file's tables and then its windows, each with its name."""
     source = _macro(dataset, frame, "FrameVOILUTSequence")
-    for item in _tables(source, "VOILUTSequence"):
+    for number, item in enumerate(_tables(source, "VOILUTSequence"), start=1):
         table = _table(dataset, item)
-        return Table(table.first, table.entries / max(2 ** item.LUTDescriptor[2] - 1, table.entries.max()))
-    if source.get("WindowCenter") is None or not source.get("WindowWidth"):
-        return None
-    centre, width = _first(source.WindowCenter), _first(source.WindowWidth)
-    function = source.get("VOILUTFunction") or "LINEAR"
-    # PS3.3 C.11.2.1.2: LINEAR ends one value short of centre + width / 2.
-    high = centre + width / 2 - (function == "LINEAR")
-    return Window(centre - width / 2, high, function == "SIGMOID") if width > 0 else None
+        entries = table.entries / max(2 ** item.LUTDescriptor[2] - 1, table.entries.max())
+        yield item.get("LUTExplanation") or f"Table {number}", Table(table.first, entries)
+    function, names = (
+        source.get("VOILUTFunction") or "LINEAR",
+        _values(source.get("WindowCenterWidthExplanation")),
+    )
+    for at, (centre, width) in enumerate(
+        zip(*(map(float, _values(source.get(k))) for k in ("WindowCenter", "WindowWidth")), strict=False)
+    ):
+        # PS3.3 C.11.2.1.2: LINEAR ends one value short of centre + width / 2.
+        window = Window(
+            centre - width / 2, centre + width / 2 - (function == "LINEAR"), function == "SIGMOID"
+        )
+        if width > 0:
+            yield names[at] if at < len(names) else f"Window {at + 1}", window
 
 
 def _tables(source: Dataset, sequence: str) -> list[Dataset]:
@@ -125,13 +152,5 @@ def _unpadded(dataset: Dataset, stored: Pixels) -> Pixels:
     return inside
 
 
-def _aspect(dataset: Dataset) -> float:
-    for keyword in ("PixelSpacing", "ImagerPixelSpacing", "PixelAspectRatio"):
-        pair = dataset.get(keyword)
-        if isinstance(pair, MultiValue) and len(pair) == 2 and all(value and value > 0 for value in pair):
-            return float(pair[0]) / float(pair[1])
-    return 1.0
-
-
-def _first(value: Any) -> float:
-    return float(value[0] if isinstance(value, MultiValue) else value)
+def _values(value: Any) -> list[Any]:
+    return [item for item in (value if isinstance(value, MultiValue) else [value]) if item not in (None, "")]

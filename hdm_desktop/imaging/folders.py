@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hdm_desktop.domain.errors import HdmError
 
+INDEX = "DICOMDIR"  # it stands for the folder that it lists
 MAX_FILES = 2_000_000
 _REMOVABLE_MOUNTS = ("/media", "/run/media", "/Volumes", "/cdrom", "/mnt/cdrom")
 
@@ -17,7 +18,7 @@ def walk(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise HdmError(f"{path} does not exist.")
-        for file in _files(path.absolute()):
+        for file in _files((path.parent if path.name.upper() == INDEX else path).absolute()):
             found.append(file)
             if len(found) > MAX_FILES:
                 raise HdmError(f"That is more than the limit of {MAX_FILES:,} files in one import.")
@@ -44,4 +45,4 @@ def _files(path: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(path, onerror=fail):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-        yield from (file for file in files if file.is_file())
+        yield from (file for file in files if file.is_file() and file.name.upper() != INDEX)

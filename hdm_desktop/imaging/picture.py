@@ -1,6 +1,9 @@
 """Decoded pixels, and the one way from them to 8 bits: modality transform, VOI, then one inversion."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,49 +55,113 @@ class Rescale:
         return values.astype(np.float64) * self.slope + self.intercept
 
 
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """One frame at full depth. `stored` is (rows, columns), or (rows, columns, 3) for colour."""
+@dataclass(frozen=True)
+class Scale:
+    """A pixel's height and width: in millimetres if `basis` says where they hold, else in pixel widths."""
 
-    stored: Pixels
-    voi: Window | Table
-    modality: Rescale | Table = Rescale()
-    inverted: bool = False
-    aspect: float = 1.0  # a pixel's height over its width
-    frames: int = 1
+    down: float = 1.0
+    across: float = 1.0
+    basis: str = ""
 
     @property
-    def window(self) -> Window:
-        """The window that adjusting starts from."""
-        if isinstance(self.voi, Window):
-            return self.voi
-        return Window(self.voi.first, self.voi.first + len(self.voi.entries) - 1)
+    def aspect(self) -> float:
+        return self.down / self.across
 
-    def render(self, window: Window | None = None) -> NDArray[np.uint8]:
-        """8-bit pixels as first shown, or under another window."""
-        kind = self.stored.dtype
-        if kind.kind not in "iu" or kind.itemsize > 2:
-            return self._grey(self.stored, window)
-        # Transforming every possible value once is far cheaper than transforming every pixel.
-        unsigned = np.dtype(f"u{kind.itemsize}")
-        table = self._grey(np.arange(256**kind.itemsize).astype(unsigned).view(kind), window)
-        return table.take(self.stored.view(unsigned))
+    def length(self, across: float, down: float) -> float:
+        return math.hypot(across * self.across, down * self.down)
+
+    def in_words(self, length: float) -> str:
+        return f"{length:.1f} mm ({self.basis})" if self.basis else f"{length:.0f} px (no scale in the file)"
+
+
+@dataclass(frozen=True)
+class Caption:
+    patient_name: str = ""
+    patient_id: str = ""
+    side: str = ""
+    modality: str = ""
+
+
+Voi = Window | Table
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """One frame at full depth. `stored` is (rows, columns), or (rows, columns, 3) for colour.
+
+    `choices` are the VOIs that the file names. `shutter` and `overlay` are masks of the frame's size.
+    """
+
+    stored: Pixels
+    voi: Voi
+    modality: Rescale | Table = Rescale()
+    inverted: bool = False
+    frames: int = 1
+    scale: Scale = Scale()
+    caption: Caption = Caption()
+    choices: tuple[tuple[str, Voi], ...] = ()
+    shutter: Pixels | None = None
+    shutter_grey: int = 0
+    overlay: Pixels | None = None
+
+    def render(
+        self, voi: Voi | None = None, negative: bool = False, overlays: bool = False
+    ) -> NDArray[np.uint8]:
+        """8-bit pixels as first shown, or under another VOI."""
+        kind, how = self.stored.dtype, (self.modality, voi or self.voi, self.inverted != negative)
+        if kind.kind in "iu" and kind.itemsize <= 2:
+            grey = _every_grey(kind, *how).take(self.stored.view(f"u{kind.itemsize}"))
+        else:
+            grey = _grey(self.stored, *how)
+        if self.shutter is not None:
+            grey[self.shutter] = self.shutter_grey
+        if overlays and self.overlay is not None:
+            grey[self.overlay] = 255
+        return grey
 
     def halved(self) -> "Picture":
         """Half the size, each pixel the mean of four. An odd last row or column is doubled first."""
-        rows, columns = self.stored.shape[:2]
-        even = np.pad(self.stored, [(0, rows % 2), (0, columns % 2), (0, 0)][: self.stored.ndim], "edge")
-        pairs = even[::2].astype(np.float32) + even[1::2]
-        mean = (pairs[:, ::2] + pairs[:, 1::2]) / 4
-        return replace(self, stored=(mean if even.dtype.kind == "f" else np.rint(mean)).astype(even.dtype))
+
+        def quarters(values: Pixels) -> list[Pixels]:
+            odd = [(0, values.shape[0] % 2), (0, values.shape[1] % 2), (0, 0)][: values.ndim]
+            even = np.pad(values, odd, "edge") if odd[0][1] or odd[1][1] else values
+            return [even[down::2, across::2] for down in (0, 1) for across in (0, 1)]
+
+        first, *rest = quarters(self.stored)
+        mean = sum(rest, first.astype(np.result_type(first, np.float32))) / 4
+        stored = (mean if first.dtype.kind == "f" else np.rint(mean)).astype(first.dtype)
+        return self._with_masks(stored, lambda mask: np.asarray(np.any(quarters(mask), axis=0)))
 
     def part(self, top: int, bottom: int, left: int, right: int) -> "Picture":
-        return replace(self, stored=self.stored[top:bottom, left:right])
+        return self._with_masks(
+            self.stored[top:bottom, left:right], lambda mask: mask[top:bottom, left:right]
+        )
 
-    def _grey(self, stored: Pixels, window: Window | None) -> NDArray[np.uint8]:
-        shade = (window or self.voi)(np.nan_to_num(self.modality(stored)))
-        grey: NDArray[np.uint8] = np.rint(255 * (1 - shade if self.inverted else shade)).astype(np.uint8)
-        return grey
+    def _with_masks(self, stored: Pixels, change: Callable[[Pixels], Pixels]) -> "Picture":
+        shutter, overlay = (None if mask is None else change(mask) for mask in (self.shutter, self.overlay))
+        return replace(self, stored=stored, shutter=shutter, overlay=overlay)
+
+
+def as_window(voi: Voi) -> Window:
+    """The window that adjusting starts from."""
+    return voi if isinstance(voi, Window) else Window(voi.first, voi.first + len(voi.entries) - 1)
+
+
+def _grey(stored: Pixels, modality: Rescale | Table, voi: Voi, inverted: bool) -> NDArray[np.uint8]:
+    values = modality(stored)
+    shade = voi(np.nan_to_num(values) if stored.dtype.kind == "f" else values)
+    grey: NDArray[np.uint8] = np.rint(255 * (1 - shade if inverted else shade)).astype(np.uint8)
+    return grey
+
+
+@lru_cache(maxsize=8)
+def _every_grey(
+    kind: np.dtype[Any], modality: Rescale | Table, voi: Voi, inverted: bool
+) -> NDArray[np.uint8]:
+    """Transforming every possible value once is far cheaper than transforming every pixel."""
+    return _grey(
+        np.arange(256**kind.itemsize).astype(f"u{kind.itemsize}").view(kind), modality, voi, inverted
+    )
 
 
 def full_range(values: Pixels) -> Window:

@@ -44,6 +44,8 @@ class NewRead:
     outcome: Outcome = Outcome.ANSWERED
     acknowledged: bool = False
     other: str = ""
+    note: str = ""
+    boxes: Sequence[Mapping[str, Any]] | None = None
     sides: Mapping[str, str] | None = None
     advice: Mapping[str, Any] | None = None
     advice_shown_at: str | None = None

@@ -62,6 +62,12 @@ def audit_keys(tx: Tx) -> list[int]:
     return list(tx.scalars(sa.select(cases.c.key).where(cases.c.audit_rank.is_not(None))))
 
 
+def of_patient(tx: Tx, patient: str, most: int) -> list[int]:
+    return list(
+        tx.scalars(sa.select(cases.c.key).filter_by(patient=patient).order_by(cases.c.key.desc()).limit(most))
+    )
+
+
 def find(tx: Tx, name: str) -> int | None:
     found: int | None = tx.scalar(sa.select(cases.c.key).where(cases.c.folded == fold(name)))
     return found

@@ -60,7 +60,7 @@ cases = sa.Table(
     "cases",
     metadata,
     *_named(),
-    *_required(sa.Text, "patient"),
+    sa.Column("patient", sa.Text, nullable=False, index=True),
     *_required(sa.Float, "draw"),
     sa.Column("audit_rank", sa.Integer, index=True),
     *_required(sa.Boolean, "for_everyone"),
@@ -72,7 +72,7 @@ images = sa.Table(
     _key(),
     _link("case", "cases", index=True),
     sa.Column("sha256", sa.String(64), nullable=False, unique=True),
-    *_required(sa.Text, "path", "uid", "study", "patient", "body_part", "view"),
+    *_required(sa.Text, "path", "uid", "study", "patient", "body_part", "view", "date"),
     *_required(sa.Boolean, "scored"),
 )
 
@@ -84,9 +84,10 @@ reads = sa.Table(
     _id(),
     _link("case", "cases", index=True),
     _link("reader", "readers", index=True),
-    *_required(sa.Text, "asked", "present", "outcome", "other", "origin", "actor", "at"),
+    *_required(sa.Text, "asked", "present", "outcome", "other", "note", "origin", "actor", "at"),
     *_required(sa.Boolean, "aided", "acknowledged"),
     sa.Column("sides", sa.JSON(none_as_null=True)),
+    sa.Column("boxes", sa.JSON(none_as_null=True)),
     sa.Column("advice", sa.JSON(none_as_null=True)),
     sa.Column("advice_shown_at", sa.Text),
     sa.Column("supersedes", sa.ForeignKey("reads.key"), index=True),
@@ -117,6 +118,13 @@ exposures = sa.Table(
     _link("case", "cases", primary=True),
     _link("reader", "readers", primary=True),
     *_required(sa.Text, "at"),
+)
+drafts = sa.Table(
+    "drafts",
+    metadata,
+    _link("case", "cases", primary=True),
+    _link("reader", "readers", primary=True),
+    *_required(sa.JSON, "answer"),
 )
 # Who may be asked for a case, who has passed it on, and whose starter set it is in.
 eligible, passes, starters = (

@@ -1,5 +1,6 @@
 """Starting the window."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -11,18 +12,27 @@ from PySide6.QtWidgets import QApplication
 from hdm_desktop.ui import theme
 from hdm_desktop.ui.window import Window
 
+SWITCH_SECONDS = 0.0002
+
+
+def prepare() -> QApplication:
+    # Painting calls back into Python many times, and each call waits this long for a busy job to let go.
+    sys.setswitchinterval(SWITCH_SECONDS)
+    app = QApplication(["hdm"])
+    app.setApplicationName("HDM Desktop")
+    theme.apply(app)
+    # Python would otherwise collect on any thread, and Qt objects must die on this one. What exists by now
+    # lives for good, and leaving it out keeps each collection short.
+    gc.freeze()
+    app.setProperty("collector", GarbageCollector())
+    return app
+
 
 def run(start: Callable[[Window], None]) -> None:
     """Show the window at once, then do `start` in it, until it is closed."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    app = QApplication(["hdm"])
-    app.setApplicationName("HDM Desktop")
-    theme.apply(app)
-    # Python would otherwise collect on any thread, and Qt objects must die on this one.
-    collector = GarbageCollector()
-    window = Window()
+    app, window = prepare(), Window()
     sys.excepthook = lambda _kind, error, _trace: window.notice.fail(error)
     window.show()
     QTimer.singleShot(0, lambda: start(window))
     app.exec()
-    collector.timer.stop()

@@ -18,7 +18,9 @@ class Lane(Enum):
     VIEW = auto()
     PAGE = auto()
     PIXELS = auto()
-    SAVE = auto()  # never cancelled, and finished before the program ends
+    AHEAD = auto()
+    THUMBNAILS = auto()
+    SAVE = auto()  # its jobs with no topic are never cancelled, and finish before the program ends
     LONG = auto()
     MODEL = auto()
     GUIDANCE = auto()
@@ -100,7 +102,7 @@ class Jobs(QObject):
     def cancel(self, prefix: str = "") -> None:
         """Cancel the jobs whose topic starts like this; by default all but those that save."""
         for job in self._live:
-            job.cancelled |= job.topic.startswith(prefix) and job.lane is not Lane.SAVE
+            job.cancelled |= job.topic.startswith(prefix) and bool(job.topic or job.lane is not Lane.SAVE)
 
     def close(self) -> None:
         self._closed = True

@@ -16,6 +16,8 @@ T = TypeVar("T")
 class Session(QObject):
     changed = Signal()  # something in the store did
     actor_changed = Signal()
+    keys_changed = Signal()
+    closing = Signal()
     progressed = Signal(str, int, int)  # an empty text when the work has ended
     said = Signal(str, list)  # a message and its details
     task_wanted = Signal(object)  # a changed Task, with which the window opens the project again
@@ -25,6 +27,7 @@ class Session(QObject):
     def __init__(self, project: Project, worker: modelling.Worker, parent: QObject) -> None:
         super().__init__(parent)
         self.project, self.worker, self.jobs = project, worker, Jobs(self)
+        self.keys: dict[str, list[str]] = {}  # each command's, for the pages to show
 
     def act_as(self, name: str) -> None:
         self.project = self.project.acting_as(name)
@@ -103,5 +106,6 @@ class Session(QObject):
         self.perform("", work, done, Lane.MODEL, "upkeep")
 
     def close(self) -> None:
+        self.closing.emit()
         self.jobs.close()
         self.project.close()

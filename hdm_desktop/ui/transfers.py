@@ -31,6 +31,11 @@ def ask_import_images(parent: QWidget, session: Session) -> None:
         import_images(session, [Path(folder)])
 
 
+def ask_import_files(parent: QWidget, session: Session) -> None:
+    if names := QFileDialog.getOpenFileNames(parent, "Images or ZIP archives")[0]:
+        import_images(session, list(map(Path, names)))
+
+
 def ask_import_table(parent: QWidget, session: Session, what: str) -> None:
     if paths := [
         Path(name) for name in QFileDialog.getOpenFileNames(parent, f"Tables of {what}", "", TABLES)[0]

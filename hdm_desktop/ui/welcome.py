@@ -4,27 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QWidget
 
-from hdm_desktop.ui import theme
+from hdm_desktop.ui import preferences, theme
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.workflow import places
-
-MOST_RECENT = 6
-
-
-def user_settings() -> QSettings:
-    return QSettings(str(places.config_folder() / "window.ini"), QSettings.Format.IniFormat)
-
-
-def recent_projects() -> list[str]:
-    stored = user_settings().value("recent", [], list)
-    return [str(path) for path in stored] if isinstance(stored, list) else []
-
-
-def remember(folder: Path) -> None:
-    user_settings().setValue("recent", list(dict.fromkeys([str(folder), *recent_projects()]))[:MOST_RECENT])
 
 
 class Welcome(QWidget):
@@ -47,7 +30,7 @@ class Welcome(QWidget):
         ]
         recent = [
             w.row(w.button(path, partial(open_path, Path(path)), "flat"), w.STRETCH)
-            for path in recent_projects()
+            for path in preferences.texts("recent")
         ]
         body = w.frame(
             w.column(

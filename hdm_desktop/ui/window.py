@@ -9,9 +9,10 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKe
 from PySide6.QtWidgets import QMainWindow, QProgressBar, QSizePolicy, QWidget
 
 from hdm_desktop.domain.task import Task
-from hdm_desktop.ui import transfers, welcome
+from hdm_desktop.ui import preferences, transfers, welcome
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.ui.commands import COMMANDS, Needs
+from hdm_desktop.ui.command import Needs
+from hdm_desktop.ui.commands import COMMANDS
 from hdm_desktop.ui.jobs import Jobs, Lane
 from hdm_desktop.ui.notice import Notice
 from hdm_desktop.ui.page import Page
@@ -32,6 +33,7 @@ class Window(QMainWindow):
         self.notice, self.jobs, self.worker = Notice(), Jobs(self), modelling.Worker()
         self.jobs.failed.connect(self.notice.fail)
         self.commands = self._make_menus()
+        self.bind_keys()
         self._content: QWidget = welcome.Welcome(
             lambda name: self.commands[name].trigger(), self.open_project
         )
@@ -116,7 +118,7 @@ class Window(QMainWindow):
             session.changed.connect(self._fetch_options)
             self._show(Workspace(session, page))
             self.setWindowTitle(f"{project.task.name} - HDM Desktop")
-            welcome.remember(project.folder)
+            preferences.remember(project.folder)
             self._fetch_options()
             (then or session.keep_up)()
 
@@ -132,6 +134,7 @@ class Window(QMainWindow):
         self._content.deleteLater()
         self._content = self.workspace = workspace
         workspace.tabs.currentChanged.connect(self._enable_commands)
+        self.bind_keys()
         self.notice.hide()
         self.remark.clear()
         self._show_progress("", 0, 0)
@@ -143,19 +146,29 @@ class Window(QMainWindow):
             self.worker.close()
             self.session.close()
 
+    def bind_keys(self) -> None:
+        for command in COMMANDS:
+            self.commands[command.id].setShortcuts([QKeySequence(key) for key in command.keys])
+        if self.workspace:
+            self.session.keys = {command.id: command.keys for command in COMMANDS}
+            self.session.keys_changed.emit()
+
     def _make_menus(self) -> dict[str, QAction]:
-        menus = {name: self.menuBar().addMenu(name) for name in dict.fromkeys(c.menu for c in COMMANDS)}
+        menus = {
+            name: self.menuBar().addMenu(name) for name in dict.fromkeys(c.menu for c in COMMANDS) if name
+        }
         actions = {}
         for command in COMMANDS:
             if command.new_group:
                 menus[command.menu].addSeparator()
-            actions[command.id] = action = menus[command.menu].addAction(
-                command.title.replace("...", "\N{HORIZONTAL ELLIPSIS}")
+            actions[command.id] = action = QAction(
+                command.title.replace("...", "\N{HORIZONTAL ELLIPSIS}"), self
             )
-            action.setShortcuts([QKeySequence(key) for key in command.keys])
-            action.setCheckable(bool(command.option))
-            action.setAutoRepeat(command.id != "sign")
+            menus.get(command.menu, self).addAction(action)
+            action.setCheckable(command.checkable)
+            action.setAutoRepeat(command.repeats)
             action.triggered.connect(lambda _=False, run=command.run: run(self))
+        actions["private"].setChecked(preferences.private())
         return actions
 
     def _enable_commands(self) -> None:

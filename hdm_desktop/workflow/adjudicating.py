@@ -8,7 +8,7 @@ from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome
 from hdm_desktop.store import answers, worklist
-from hdm_desktop.workflow import audit, reading, upkeep
+from hdm_desktop.workflow import audit, packing, reading, upkeep
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
@@ -68,7 +68,8 @@ def set_reference(project: Project, key: int, answer: Answer, origin: Origin = O
     """Settle a case. An unreadable one gets a reference that says nothing of any label."""
     if answer.outcome is Outcome.UNSURE:
         raise HdmError('A reference cannot be "unsure".')
-    asked, present = reading.packed_answer(project, answer)
+    packing.check(project, answer)
+    asked, present = (packing.pack(project, answer)[name] for name in ("asked", "present"))
     with project.writing() as tx, upkeep.changing(project, tx, [key]) as state:
         # The adjudicator's own reads are not scored against their own verdict.
         own = [read.key for read in answers.load_reads(tx, [key]) if state.me and read.reader == state.me.key]

@@ -1,6 +1,7 @@
 """Importing images. A file is known by its content or UID, never by its path."""
 
 import shutil
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import fold
 from hdm_desktop.exchange.tables import case_name
-from hdm_desktop.imaging import files, folders
+from hdm_desktop.imaging import archives, files, folders
 from hdm_desktop.store import cases, outputs, settings
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import upkeep
@@ -32,20 +33,33 @@ def import_images(
     project: Project, paths: Sequence[Path], copy: bool = False, progress: Progress = quietly
 ) -> ImportedImages:
     """Files that are not images are listed in the notes, and the import goes on."""
-    result, found = ImportedImages("image"), []
-    paths = folders.walk(paths)
-    for path, file in zip(paths, in_threads(_describe, paths, "Importing images", progress), strict=True):
-        if isinstance(file, ImageFile):
-            found.append(file)
-        else:
-            result.notes.append(f"Skipped {path}: {file}.")
+    with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=project.folder) as scratch:
+        result, sources = ImportedImages("image"), dict[Path, Path]()
+        for number, path in enumerate(folders.walk(paths)):
+            if archives.is_archive(path):
+                progress("Unpacking", 0, 0)
+                (into := Path(scratch, str(number))).mkdir()
+                try:
+                    sources |= {member: path / member.name for member in archives.unpack(path, into)}
+                except ImageError as error:
+                    result.notes.append(f"Skipped {path}: {error}.")
+            elif not path.is_relative_to(scratch):
+                sources[path] = path
+        found = []
+        for (path, source), file in zip(
+            sources.items(), in_threads(_describe, list(sources), "Importing images", progress), strict=True
+        ):
+            if isinstance(file, str):
+                result.notes.append(f"Skipped {source}: {file}.")
+            else:
+                passing = copy or path != source or folders.is_removable(path)
+                found.append((replace(file, path=_copy_in(project, file)) if passing else file, source))
     if not found:
         raise HdmError(" ".join(["No DICOM, PNG, JPEG or TIFF image was found.", *result.notes[:3]]))
-    kept = {f.sha256: _copy_in(project, f) for f in found if copy or folders.is_removable(Path(f.path))}
     with project.writing() as tx:
         library = _Library(project, tx)
-        for file in sorted(found, key=_precedence):
-            library.add(replace(file, path=kept.get(file.sha256, file.path)), Path(file.path))
+        for file, source in sorted(found, key=lambda pair: _precedence(pair[0])):
+            library.add(file, source)
         result.cases, result.notes = library.save(), result.notes + library.notes
         result.added, result.known = len(library.new), len(found) - len(library.new)
         if result.added:

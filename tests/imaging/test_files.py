@@ -8,8 +8,9 @@ from PIL import Image
 from pydicom import Dataset, encaps, uid
 
 from hdm_desktop.domain.errors import ImageError
-from hdm_desktop.imaging import files
+from hdm_desktop.imaging import files, presets
 from hdm_desktop.imaging.phantom.chest import FINDINGS, draw_chest
+from hdm_desktop.imaging.picture import Picture, Window
 from tests.worlds import dicom, png
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)
@@ -125,3 +126,73 @@ def test_the_public_twins_are_shown_alike(shared_data):
     twins = [*(shared_data / "dicom").glob("MR_small*"), shared_data / "dicom" / "derived_no_preamble"]
     assert len(twins) == 7
     assert all(np.array_equal(shown(twin), shown(twins[0])) for twin in twins)
+
+
+def test_the_files_other_windows_are_offered_by_name(tmp_path):
+    windows = {
+        "WindowCenter": [100, 2000],
+        "WindowWidth": [50, 400],
+        "WindowCenterWidthExplanation": ["SOFT", "BONE"],
+    }
+    offered = presets.for_picture(files.load(dicom(tmp_path / "a", RAMP, **windows)))
+    assert [(name, voi.low) for name, voi in offered[:3]] == [("SOFT", 75), ("BONE", 1800), ("Full range", 0)]
+
+
+def test_a_shutter_stays_black_under_inversion(tmp_path):
+    edges = {
+        f"Shutter{name}Edge": at
+        for name, at in (
+            ("LeftVertical", 3),
+            ("RightVertical", 6),
+            ("UpperHorizontal", 2),
+            ("LowerHorizontal", 4),
+        )
+    }
+    path = dicom(
+        tmp_path / "a", np.zeros((8, 8), np.uint8), "MONOCHROME1", ShutterShape="RECTANGULAR", **edges
+    )
+    expected = np.zeros((8, 8))
+    expected[1:4, 2:6] = 255
+    assert np.array_equal(shown(path), expected)
+    assert not files.load(path).render(negative=True).any()
+
+
+def test_an_overlay_is_drawn_at_its_origin_only_when_asked(tmp_path):
+    dataset = pydicom.dcmread(dicom(tmp_path / "a", np.zeros((8, 8), np.uint8)))
+    for element, kind, value in (
+        (0x10, "US", 4),
+        (0x11, "US", 4),
+        (0x50, "SS", [3, 5]),
+        (0x100, "US", 1),
+        (0x3000, "OW", b"\x02\x00"),
+    ):
+        dataset.add_new((0x6000, element), kind, value)
+    dataset.save_as(tmp_path / "a")
+    assert np.argwhere(files.load(tmp_path / "a").render(overlays=True)).tolist() == [[2, 5]]
+    assert not shown(tmp_path / "a").any()
+
+
+@pytest.mark.parametrize(
+    ("header", "words"),
+    [
+        ({}, "50 px (no scale in the file)"),
+        ({"ImagerPixelSpacing": [0.2, 0.2]}, "10.0 mm (at the detector)"),
+        ({"ImagerPixelSpacing": [0.2, 0.2], "PixelSpacing": [0.2, 0.2]}, "10.0 mm (at the detector)"),
+        ({"ImagerPixelSpacing": [0.2, 0.2], "PixelSpacing": [0.18, 0.18]}, "9.0 mm (calibrated)"),
+        ({"Modality": "CT", "PixelSpacing": [2, 2]}, "100.0 mm (calibrated)"),
+    ],
+)
+def test_a_length_says_where_it_holds(tmp_path, header, words):
+    scale = files.load(dicom(tmp_path / "a", RAMP, **header)).scale
+    assert scale.in_words(scale.length(30, 40)) == words
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.sampled_from(["u1", "u2", "i2"]))
+def test_halving_is_pillows_box_filter(rows, columns, kind):
+    pixels = (
+        np.random.default_rng(0)
+        .integers(np.iinfo(kind).min, np.iinfo(kind).max, (rows, columns))
+        .astype(kind)
+    )
+    expected = np.asarray(Image.fromarray(pixels.astype(np.float32)).reduce(2))
+    assert np.abs(Picture(pixels, Window(0, 1)).halved().stored - expected).max() <= 0.51

@@ -1,9 +1,11 @@
+import time
+
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.records import Answer
+from hdm_desktop.domain.records import Answer, Guidance
 from hdm_desktop.imaging import files
 from hdm_desktop.ui.pages.adjudication import AdjudicationPage
 from hdm_desktop.ui.pages.calibration import CalibrationPage
@@ -13,7 +15,7 @@ from hdm_desktop.ui.pages.team import ReaderDialog, TeamPage
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.task_dialog import TaskDialog
 from hdm_desktop.ui.workspace import PAGES
-from hdm_desktop.workflow import advising, demo, guiding, modelling, opening, reading, team
+from hdm_desktop.workflow import advising, demo, guiding, modelling, opening, signing, team
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
 from tests.worlds import CELLS, CHEST, png
@@ -86,24 +88,35 @@ def test_a_bare_folder_is_read_with_no_model(user, tmp_path):
     user.press("1", "Return", "Return")
     decisions = sorted(found.decision.labels for found in advising.advise(user.window.session.project))
     assert decisions == [(), ("Atelectasis",)]
-    assert "Nothing is waiting" in user.page.viewer.message.text()
+    assert "Nothing is waiting" in user.page.viewer.main.message.text()
 
 
-def test_racing_through_cases_never_mixes_them_and_keeps_drafts(user, make, tmp_path):
-    project = make(CHEST)
+def test_racing_through_cases_never_mixes_them_and_keeps_drafts(user, make, tmp_path, tiny_vlm, monkeypatch):
+    def slow_guidance(project, worker, key, labels):
+        for label in [*labels] * 5:
+            time.sleep(0.003)
+            yield Guidance(label, f"about {key}")
+
+    project, written = make(CHEST), 0
+    modelling.choose_model(project, str(tiny_vlm), guidance=True)
+    monkeypatch.setattr(guiding, "guide", slow_guidance)
     made = worlds.calibrated(project, 132, 120)
     with_images(project, made, tmp_path)
     page, rng = user.open(project), np.random.default_rng(0)
     names, first = {entry.key: entry.name for entry in page.worklist.entries}, page.key
     user.press("2")
-    for _ in range(150):
+    for _ in range(120):
         page.open_case(int(rng.choice(list(names))))
-        user.qtbot.wait(int(rng.integers(25)))
+        user.qtbot.wait(int(rng.integers(70)))
         assert page.view is None or page.view.advice.case == names[page.key]
+        texts = [row.in_favour.words.text() for row in page.panel.form.rows.values()]
+        assert all(text in ("", f"about {page.key}") for text in texts)
+        written += any(texts)
         for picture in page.viewer.canvas.levels[:1]:
             assert np.array_equal(
                 picture.stored, files.load(tmp_path / "in" / f"{names[page.key]}.png").stored
             )
+    assert written > 5
     page.open_case(first)
     user.wait()
     assert page.panel.form.answer().labels == ("Nodule",)
@@ -135,7 +148,7 @@ def test_a_failed_save_keeps_the_case_and_its_ticks(user, make, tmp_path, monkey
     project = make(CHEST)
     import_images(project, [png(tmp_path / "a.png"), png(tmp_path / "b.png", 1)])
     page = user.open(project)
-    monkeypatch.setattr(reading, "sign", refuse)
+    monkeypatch.setattr(signing, "sign", refuse)
     user.press("1", "Return")
     assert (page.view.name, page.panel.form.answer().labels, page.panel.sign.isEnabled()) == (
         "a",
@@ -155,7 +168,7 @@ def test_dragging_windows_the_image_and_reset_restores_it(user, make, tmp_path):
         user.qtbot.wait(20)
         user.qtbot.mouseMove(canvas.viewport(), QPoint(200 + 20 * step, 200))
     user.qtbot.mouseRelease(canvas.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(300, 200))
-    assert canvas.window_.high - canvas.window_.low > 300
+    assert canvas.look.voi.high - canvas.look.voi.low > 300
     user.press("Plus", "Home")
     assert canvas.grab().toImage() == first
 

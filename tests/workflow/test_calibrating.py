@@ -7,7 +7,18 @@ from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer
 from hdm_desktop.domain.task import SetMethod
-from hdm_desktop.workflow import adjudicating, advising, audit, calibrating, opening, promise, reading, team
+from hdm_desktop.workflow import (
+    adjudicating,
+    advising,
+    audit,
+    calibrating,
+    opening,
+    promise,
+    queues,
+    reading,
+    signing,
+    team,
+)
 from hdm_desktop.workflow.importing_images import import_images
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.state import State
@@ -16,11 +27,11 @@ from tests.worlds import CELLS, CHEST, advice
 
 
 def queue(project):
-    return [entry for entry in reading.list_cases(project) if entry.queued]
+    return [entry for entry in queues.list_cases(project) if entry.queued]
 
 
 def read_truly(project, made, entry):
-    return reading.sign(project, entry.key, Answer(made.labels(made.names.index(entry.name))))
+    return signing.sign(project, entry.key, Answer(made.labels(made.names.index(entry.name))))
 
 
 def counted(project):
@@ -69,7 +80,7 @@ def test_a_team_counts_audit_cases_only_up_to_the_first_unresolved_one(make):
     right = made.labels(made.names.index(first[2].name))
     wrong = Answer((next(label for label in CELLS.labels if label not in right),))
     actions = [
-        (reading.sign(bo, e.key, wrong) if e is first[2] else read_truly(bo, made, e)).route.action
+        (signing.sign(bo, e.key, wrong) if e is first[2] else read_truly(bo, made, e)).route.action
         for e in first
     ]
     assert actions == [Action.SETTLED] * 2 + [Action.ADJUDICATE] + [Action.SETTLED] * 2

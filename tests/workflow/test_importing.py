@@ -1,18 +1,28 @@
 import shutil
+import zipfile
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.workflow import advising, exporting, importing_tables, opening, profiling, reading
+from hdm_desktop.imaging import archives, files
+from hdm_desktop.workflow import (
+    advising,
+    exporting,
+    importing_tables,
+    opening,
+    profiling,
+    queues,
+    reading,
+)
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
 from tests.worlds import CELLS, CHEST, advice, dicom, png
 
 
 def listed(project):
-    return {entry.name: reading.case_images(project, entry.key) for entry in reading.list_cases(project)}
+    return {entry.name: reading.case_images(project, entry.key) for entry in queues.list_cases(project)}
 
 
 def noise(seed):
@@ -120,3 +130,35 @@ def test_a_label_added_later_was_not_asked_in_older_reads(make):
     with pytest.raises(HdmError, match="has changed"):
         advice(project, "a")
     later.close()
+
+
+def test_a_zip_is_copied_in_and_no_member_escapes(make, tmp_path):
+    project = make(CHEST)
+    with zipfile.ZipFile(tmp_path / "cd.ZIP", "w") as packed:
+        for seed, name in enumerate(("a/IM1", "b/IM1", "../../胸部.png")):
+            packed.writestr(name, png(tmp_path / "made" / "x", seed).read_bytes())
+    import_images(project, [tmp_path / "cd.ZIP"])
+    (tmp_path / "cd.ZIP").unlink()
+    assert sorted(listed(project)) == ["IM1", "IM1~2", "胸部"]
+    assert all(files.as_shown(images[0]).size == (30, 40) for images in listed(project).values())
+    assert not list(tmp_path.parent.rglob("胸部.png"))
+
+
+def test_a_bomb_and_a_damaged_archive_are_listed_and_the_import_goes_on(make, tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "RATIO_FROM", 1000)
+    png(tmp_path / "in" / "a.png")
+    (tmp_path / "in" / "cut.zip").write_bytes(b"PK\x03\x04")
+    with zipfile.ZipFile(tmp_path / "in" / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("zeros", bytes(10**7))
+    result = import_images(make(CHEST), [tmp_path / "in"])
+    assert (result.added, "times its size" in result.notes[0], "damaged" in result.notes[1]) == (
+        1,
+        True,
+        True,
+    )
+
+
+def test_a_dicomdir_stands_for_its_disc(make, shared_data):
+    project = make(CHEST)
+    assert import_images(project, [shared_data / "dicom" / "cd" / "DICOMDIR"]).notes == []
+    assert [[image.view for image in images] for images in listed(project).values()] == [["AP", "AP", "LL"]]

@@ -8,7 +8,7 @@ import pytest
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Outcome
-from hdm_desktop.workflow import adjudicating, advising, guiding, opening, profiling, reading
+from hdm_desktop.workflow import adjudicating, advising, guiding, opening, profiling, queues, reading, signing
 from hdm_desktop.workflow.advising import find_case
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.state import State
@@ -19,7 +19,7 @@ from tests.worlds import CELLS, CHEST, advice
 def sign(project, reader, name, *labels, look=False, **how):
     me, key = project.acting_as(reader), find_case(project, name)
     seen = reading.open_case(me, key).advice if look else None
-    return reading.sign(me, key, Answer(labels, **how), seen)
+    return signing.sign(me, key, Answer(labels, **how), seen)
 
 
 def stored(project, query):
@@ -98,7 +98,7 @@ def test_a_colleagues_answer_leaves_no_trace_before_signing(cells):
 
     def seen():
         view = reading.open_case(cy, key)
-        status = next(entry.status for entry in reading.list_cases(cy) if entry.key == key)
+        status = next(entry.status for entry in queues.list_cases(cy) if entry.key == key)
         return view.colleagues, view.advice.decision, view.advice.route.action, view.advice.scores, status
 
     before = seen()
@@ -112,8 +112,8 @@ def test_a_colleagues_answer_leaves_no_trace_before_signing(cells):
 def test_blind_first_keeps_both_answers_and_leaks_nothing_until_the_first(cells, worker):
     opening.set_options(cells, blind_first=True)
     ana, key = cells.acting_as("ana"), find_case(cells, "torn")
-    queue = [entry for entry in reading.list_cases(ana) if entry.queued]
-    assert {entry.status for entry in queue} == {reading.Status.BLIND}
+    queue = [entry for entry in queues.list_cases(ana) if entry.queued]
+    assert {entry.status for entry in queue} == {queues.Status.BLIND}
     assert [entry.name for entry in queue] == sorted(entry.name for entry in queue)
     assert reading.open_case(ana, key).advice is None
     with pytest.raises(HdmError, match="own answer"):
@@ -129,9 +129,9 @@ def test_a_person_alone_acknowledges_a_likely_critical_finding(make):
     worlds.calibrated(project, errors={"lead": 0.02})
     worlds.add_scores(project, ["ptx"], [[0.02, 0.02, 0.999]], extend=True)
     view = reading.open_case(project, find_case(project, "ptx"))
-    assert reading.to_acknowledge(project, view, Answer()) == ["Pneumothorax"]
-    assert reading.sign(project, view.key, Answer(), view.advice).route.action is Action.ADJUDICATE
-    after = reading.sign(project, view.key, Answer(), view.advice, acknowledged=True)
+    assert signing.to_acknowledge(project, view, Answer()) == ["Pneumothorax"]
+    assert signing.sign(project, view.key, Answer(), view.advice).route.action is Action.ADJUDICATE
+    after = signing.sign(project, view.key, Answer(), view.advice, acknowledged=True)
     assert (after.route.action, after.decision.labels) == (Action.SETTLED, ())
 
 

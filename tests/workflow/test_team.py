@@ -13,7 +13,7 @@ from hdm_desktop.workflow import (
     importing_tables,
     overview,
     profiling,
-    reading,
+    queues,
     team,
 )
 from hdm_desktop.workflow.advising import find_case
@@ -24,7 +24,7 @@ from tests.worlds import CELLS, CHEST, advice
 
 
 def queue(project, reader):
-    return [entry.name for entry in reading.list_cases(project.acting_as(reader)) if entry.queued]
+    return [entry.name for entry in queues.list_cases(project.acting_as(reader)) if entry.queued]
 
 
 def with_team(make, task=CELLS):

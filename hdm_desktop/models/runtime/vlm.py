@@ -127,7 +127,7 @@ class Vlm:
                 text=self._before, images=[pixels], add_special_tokens=False, return_tensors="pt"
             )
             inputs = inputs.to(self.model.device, dtype=self.model.dtype)
-            self._seen = image.sha256, self.model(**inputs, use_cache=True, logits_to_keep=1).past_key_values
+            self._seen = image.sha256, self.model(**inputs, use_cache=True, logits_to_keep=1).cache
         return self._seen[1]
 
 

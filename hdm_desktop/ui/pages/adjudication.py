@@ -1,5 +1,7 @@
 """Settling cases that reading has not: the image, the reads side by side, and the final answer."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QCheckBox, QListWidget, QSplitter, QTableWidget
@@ -24,13 +26,14 @@ class AdjudicationPage(Page):
         self.confirmed = QCheckBox("This answer is confirmed by CT or pathology")
         self.dispute: adjudicating.Dispute | None = None
         self.list, self._count = w.named(QListWidget(), "Cases to adjudicate"), w.text("", "small")
-        self.viewer, self.form = Viewer(session), AnswerForm(session.project.task, keys="")
+        self.viewer, self.form = Viewer(session, boxes=False), AnswerForm(session.project.task)
         self.reads, self.note = w.plain_table(QTableWidget(), "The reads side by side"), w.text("", "muted")
         self.settle = w.button("Settle with this answer", lambda: self._settle(self.form.answer()), "primary")
         unreadable = w.button("Unreadable", lambda: self._settle(Answer(outcome=Outcome.UNREADABLE)), "flat")
         for row in self.form.rows.values():
             row.expander.hide()
         self.form.other.hide()
+        self.form.note.hide()
         answer = w.scrolling(
             w.column(
                 w.text("The reads", "heading"),
@@ -58,7 +61,7 @@ class AdjudicationPage(Page):
         self._side.hide()
         # Only a deliberate choice opens a case, since seeing the reads ends the chance to read it unaided.
         self.list.itemSelectionChanged.connect(self._open)
-        self.form.edited.connect(self._update)
+        self.form.shown.connect(self._update)
         self.viewer.arrived.connect(self._update)
         session.actor_changed.connect(self.list.clearSelection)
 
@@ -118,12 +121,17 @@ class AdjudicationPage(Page):
         ticked = [label for label in self.form.rows if any(label in read.answer.labels for read in reads)]
         rows = [[label, *(_mark(read.answer, label) for read in reads)] for label in ticked]
         rows.append(["Read", *("aided" if read.aided else "unaided" for read in reads)])
-        if any(read.answer.other or read.answer.outcome is not Outcome.ANSWERED for read in reads):
+        if any(
+            read.answer.other or read.answer.note or read.answer.outcome is not Outcome.ANSWERED
+            for read in reads
+        ):
             rows.append(
                 [
                     "Note",
                     *(
-                        f"{r.answer.outcome} {r.answer.other}".removeprefix(Outcome.ANSWERED).strip()
+                        f"{r.answer.outcome} {r.answer.other} {r.answer.note}".removeprefix(
+                            Outcome.ANSWERED
+                        ).strip()
                         for r in reads
                     ),
                 ]
@@ -141,6 +149,9 @@ class AdjudicationPage(Page):
         self.form.set_answer(Answer())
         self.form.arrange("Ticked by a reader" * bool(ticked), ticked, "")
         self.viewer.show_case(dispute.name, dispute.images)
+        self.viewer.show_boxes(
+            [replace(b, label=f"{r.reader}: {b.label}") for r in reads for b in r.answer.boxes]
+        )
         self._side.show()
         self._update()
 

@@ -93,15 +93,18 @@ class Arguing(QObject):
         assert view
         for row in self._rows.values():
             row.map.setChecked(on and row.label == label)
-        self._viewer.show_heat(label, self._maps.get(label) if on else None)
+        self._viewer.main.show_heat(label, self._maps.get(label) if on else None)
 
         def done(maps: dict[str, Pixels]) -> None:
             self._maps = maps
             for row in self._rows.values():
                 if row.map.isChecked():
-                    self._viewer.show_heat(row.label, maps[row.label])
+                    self._viewer.main.show_heat(row.label, maps[row.label])
 
-        if on and not self._maps:
+        if on and self._viewer.main.frame:
+            session.said.emit("The heat map belongs to the first frame.", [])
+            self._map(label, False)
+        elif on and not self._maps:
             session.jobs.cancel("case ahead")
             session.perform(
                 "",

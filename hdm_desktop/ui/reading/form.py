@@ -1,44 +1,59 @@
-"""The labels to tick. Nothing is ever ticked for the reader."""
+"""The answer being given. Nothing is ever ticked for the reader."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
+from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QLineEdit, QWidget
 
-from hdm_desktop.domain.records import Answer
+from hdm_desktop.domain.records import Answer, Box
 from hdm_desktop.domain.task import Task
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.reading.label_row import LabelRow
 
-KEYS = "1234567890QWERTY"
 _UNSIDED = ("cardio", "heart", "hernia", "device", "mediastin")
 
 
 class AnswerForm(QWidget):
-    edited = Signal()
+    edited = Signal()  # by the reader
+    shown = Signal()  # the answer is another, whoever changed it
 
-    def __init__(self, task: Task, keys: str = KEYS) -> None:
+    def __init__(self, task: Task) -> None:
         super().__init__()
         self.rows: dict[str, LabelRow] = {}
         self._single, self._group = task.single, QButtonGroup(self)
+        self._history, self._at, self._last_ticked = [Answer()], 0, ""
         self._group.setExclusive(task.single)
-        # A label keeps its key wherever the advice puts it, so that hands can learn them.
-        for label, key in zip_longest(task.labels, keys[: len(task.labels)], fillvalue=""):
+        for label in task.labels:
             sided = not task.single and not any(part in label.lower() for part in _UNSIDED)
-            self.rows[label] = row = LabelRow(label, key, task.single, label in task.critical, sided)
+            self.rows[label] = row = LabelRow(label, task.single, label in task.critical, sided)
             self._group.addButton(row.tick)
-        self._group.buttonToggled.connect(self.edited)
-        self._top, self._rest = w.text("", "section"), w.text("", "section")
-        self.between = w.text("", "warning")
-        self.other = w.named(QLineEdit(placeholderText="Other finding", maxLength=500), "Other finding")
-        self.other.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.other.textChanged.connect(self.edited)
-        self._layout = w.column(
-            self._top, self.between, self._rest, *self.rows.values(), self.other, spacing=2
+            row.side.activated.connect(self._record)
+        self._top, self._rest, self.between = (
+            w.text("", "section"),
+            w.text("", "section"),
+            w.text("", "warning"),
         )
+        self.other = w.named(QLineEdit(placeholderText="Other finding", maxLength=500), "Other finding")
+        self.note = w.named(QLineEdit(placeholderText="Note", maxLength=5000), "Note")
+        self._group.buttonClicked.connect(self._record)
+        self.other.textEdited.connect(self._record)
+        self.note.textEdited.connect(self._record)
+        texts = w.column(self.other, self.note, spacing=4)
+        texts.setContentsMargins(0, 6, 0, 0)
+        self._layout = w.column(self._top, self.between, self._rest, *self.rows.values(), texts, spacing=2)
         self.setLayout(self._layout)
         self.arrange("", (), "")
+
+    @property
+    def complete(self) -> bool:
+        return not self._single or bool(self.answer().labels)
+
+    @property
+    def current_label(self) -> str | None:
+        """The finding that a side or a box goes to: the last one ticked."""
+        labels = self.answer().labels
+        return self._last_ticked if self._last_ticked in labels else next(reversed(labels), None)
 
     def arrange(self, heading: str, first: Sequence[str], between: str) -> None:
         """Put some labels first under a heading, then a line of text, then the rest in the task's order."""
@@ -58,18 +73,58 @@ class AnswerForm(QWidget):
                 self._layout.insertWidget(place, widget)
 
     def answer(self) -> Answer:
-        ticked = [row for row in self.rows.values() if row.tick.isChecked()]
-        sides = {row.label: row.side.currentText() for row in ticked if row.side.currentIndex()}
-        return Answer(tuple(row.label for row in ticked), sides=sides, other=self.other.text())
+        return self._history[self._at]
 
     def set_answer(self, answer: Answer) -> None:
+        """Start afresh from this answer, with nothing to undo."""
+        self._history, self._at = [replace(answer, outcome=Answer.outcome)], 0
+        self._show()
+
+    def undo(self, steps: int = 1) -> None:
+        """Redo with a negative number."""
+        self._at = min(max(self._at - steps, 0), len(self._history) - 1)
+        self._show()
+        self.edited.emit()
+
+    def add_box(self, box: Box) -> None:
+        if label := self.current_label:
+            self._push(replace(self.answer(), boxes=(*self.answer().boxes, replace(box, label=label))))
+
+    def remove_last_box(self) -> None:
+        self._push(replace(self.answer(), boxes=self.answer().boxes[:-1]))
+
+    def next_side(self) -> None:
+        if (label := self.current_label) and not (side := self.rows[label].side).isHidden():
+            side.setCurrentIndex((side.currentIndex() + 1) % side.count())
+            self._record()
+
+    def _record(self) -> None:
+        ticked, old = [row for row in self.rows.values() if row.tick.isChecked()], self.answer()
+        labels = tuple(row.label for row in ticked)
+        self._last_ticked = next((label for label in labels if label not in old.labels), self._last_ticked)
+        sides = {row.label: row.side.currentText() for row in ticked if row.side.currentIndex()}
+        boxes = tuple(box for box in old.boxes if box.label in labels)
+        self._push(Answer(labels, sides=sides, other=self.other.text(), note=self.note.text(), boxes=boxes))
+
+    def _push(self, answer: Answer) -> None:
+        if answer != (old := self.answer()):
+            # A run of typing is one step.
+            earlier = self._history[max(self._at - 1, 0)]
+            typing = (
+                self._at and len({repr(replace(a, other="", note="")) for a in (earlier, old, answer)}) == 1
+            )
+            self._at += not typing
+            self._history[self._at :] = [answer]
+            self.shown.emit()
+            self.edited.emit()
+
+    def _show(self) -> None:
+        answer = self.answer()
         self._group.setExclusive(False)
         for label, row in self.rows.items():
             row.tick.setChecked(label in answer.labels)
             row.side.setCurrentIndex(max(0, row.side.findText(answer.sides.get(label, ""))))
         self._group.setExclusive(self._single)
         self.other.setText(answer.other)
-
-    @property
-    def complete(self) -> bool:
-        return not self._single or self._group.checkedButton() is not None
+        self.note.setText(answer.note)
+        self.shown.emit()

@@ -3,10 +3,9 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QFrame, QRadioButton, QWidget
 
-from hdm_desktop.domain.records import Guidance
+from hdm_desktop.domain.records import SIDES, Guidance
 from hdm_desktop.ui import theme
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.workflow.reading import SIDES
 
 
 class _Argument(QFrame):
@@ -27,15 +26,15 @@ class LabelRow(QWidget):
     objected = Signal(str, str, str, bool)  # label, side, argument, whether it is flagged
     map_wanted = Signal(str, bool)
 
-    def __init__(self, label: str, key: str, single: bool, critical: bool, sided: bool) -> None:
+    def __init__(self, label: str, single: bool, critical: bool, sided: bool) -> None:
         super().__init__()
         self.label, self._sided = label, sided
         self.tick: QAbstractButton = (QRadioButton if single else QCheckBox)(w.literal(label))
         self.tick.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.side = w.named(QComboBox(), f"Side of {label}", "tight")
         self.side.addItems(["side", *SIDES])
-        self.figure, hint = w.text("", "muted", wrap=False), w.text(key, "key", wrap=False)
-        hint.setFixedWidth(12)
+        self.figure, self.key = w.text("", "muted", wrap=False), w.text("", "key", wrap=False)
+        self.key.setMinimumWidth(12)
         self.expander = w.named(w.button("", self.toggle), f"Arguments on {label}", "flat")
         self.expander.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         w.explain(self.expander, "Arguments for and against")
@@ -49,7 +48,7 @@ class LabelRow(QWidget):
         self._sides = w.frame(w.row((self.in_favour, 1), (self.against, 1), spacing=6))
         self.arguments = w.frame(w.column(self._sides, w.row((self._note, 1), self.map), margin=2, spacing=4))
         mark = w.text("critical" * critical, "critical", wrap=False)
-        head = w.row(hint, self.tick, mark, w.STRETCH, self.side, self.figure, self.expander, spacing=6)
+        head = w.row(self.key, self.tick, mark, w.STRETCH, self.side, self.figure, self.expander, spacing=6)
         self.setLayout(w.column(head, self.arguments, spacing=2))
         self.tick.toggled.connect(self._ticked)
         self.side.hide()

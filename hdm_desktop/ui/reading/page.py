@@ -1,40 +1,48 @@
 """Reading: which case is open, and what happens when it is signed."""
 
-from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox, QSplitter
 
 from hdm_desktop.domain.advice import Action, Advice
-from hdm_desktop.domain.errors import ImageError
-from hdm_desktop.domain.records import Answer
+from hdm_desktop.domain.records import Answer, Box, Outcome
 from hdm_desktop.domain.words import listing
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.ui.jobs import Job, Lane
+from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.page import Page
+from hdm_desktop.ui.reading.ahead import Ahead, look_ahead
 from hdm_desktop.ui.reading.arguing import Arguing
-from hdm_desktop.ui.reading.form import KEYS
 from hdm_desktop.ui.reading.panel import Panel, headline
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.reading.worklist import Worklist
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import promise, reading, rendering, scoring, team
-from hdm_desktop.workflow.project import Project
+from hdm_desktop.workflow import promise, queues, reading, scoring, signing, team
 
 UPKEEP_EVERY, AHEAD = 15, 2
-NO_CASES = "This project has no cases yet.\nChoose File > Import images, or drop a folder here."
+DRAFT_MS, LIST_MS = 300, 120
+NO_CASES = "This project has no cases yet.\nDrop a folder here, or import one from the File menu."
 QUEUE_DONE = "Nothing is waiting for you.\nChoose All cases to look at any other."
 
 
 class ReadingPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.worklist, self.viewer, self.panel = Worklist(), Viewer(session), Panel(session.project.task)
+        self.worklist, self.viewer, self.panel = (
+            Worklist(session),
+            Viewer(session),
+            Panel(session.project.task),
+        )
         self.key: int | None = None
         self.view: reading.CaseView | None = None
         self._promise: promise.Promise | None = None
-        self._drafts: dict[tuple[str, int], Answer] = {}
+        self._ahead: Ahead | None = None
+        self._last_signed: int | None = None
+        self._draft_due = QTimer(self, singleShot=True, interval=DRAFT_MS)
+        self._draft_due.timeout.connect(self._keep_draft)
+        self._list_due = QTimer(self, singleShot=True, interval=LIST_MS)
+        self._list_due.timeout.connect(session.changed)
         self._actor, self._saving, self._signed = session.project.actor, False, 0
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         for part, stretch in ((self.worklist, 0), (self.viewer, 1), (self.panel, 0)):
@@ -47,13 +55,18 @@ class ReadingPage(Page):
         self.panel.signed.connect(self._confirm)
         self.panel.passed.connect(self.pass_on)
         session.progressed.connect(self._progressed)
-        session.actor_changed.connect(lambda: self.open_case(None))
-        for key, row in zip(KEYS, self.panel.form.rows.values(), strict=False):
-            QShortcut(QKeySequence(key), self, row.tick.click).setAutoRepeat(False)
+        session.actor_changed.connect(self._change_reader)
+        form = self.panel.form
+        form.edited.connect(self._draft_due.start)
+        form.shown.connect(lambda: self.viewer.show_boxes(form.answer().boxes))
+        self.viewer.box_drawn.connect(self._add_box)
+        session.closing.connect(self._flush_draft)
+        session.keys_changed.connect(self._show_keys)
+        self._show_keys()
         self._arguing = Arguing(session, self.panel.form, self.viewer)
 
     def refresh(self) -> None:
-        self.session.fetch("worklist", reading.list_cases, self._show_list)
+        self.session.fetch("worklist", queues.list_cases, self._show_list)
         self.session.fetch("promise", promise.promise, self._show_promise)
         self._fetch_case()
 
@@ -61,8 +74,7 @@ class ReadingPage(Page):
         """Everything of the last case leaves the screen before anything of this one is asked for."""
         if key == self.key and key is not None:
             return
-        if self.view:
-            self._drafts[self._actor, self.view.key] = self.panel.form.answer()
+        self._flush_draft()
         self.session.jobs.cancel("case")
         self.session.progressed.emit("", 0, 0)
         self.key, self.view, self._actor = key, None, self.session.project.actor
@@ -71,6 +83,8 @@ class ReadingPage(Page):
         self.viewer.clear()
         self.worklist.mark(key)
         self.viewer.canvas.setFocus()
+        if self._ahead and self._ahead.key == key:
+            self.viewer.show_case(self._ahead.name, self._ahead.images, levels=self._ahead.levels)
         self._fetch_case()
 
     def open_first_of(self, keys: list[int]) -> None:
@@ -78,7 +92,7 @@ class ReadingPage(Page):
         wanted = set(keys)
         self.session.fetch(
             "first",
-            reading.list_cases,
+            queues.list_cases,
             lambda found: self.open_case(next(e.key for e in found if e.key in wanted)),
         )
 
@@ -95,17 +109,53 @@ class ReadingPage(Page):
             self.worklist.drop(key)
             self.session.save(lambda project: team.pass_on(project, key))
 
+    def _change_reader(self) -> None:
+        self._last_signed = None
+        self.open_case(None)
+
+    def amend(self) -> None:
+        if self._last_signed:
+            self.open_case(self._last_signed)
+
+    def _show_keys(self) -> None:
+        for at, row in enumerate(self.panel.form.rows.values()):
+            row.key.setText("".join(self.session.keys.get(f"label_{at}", [])[:1]))
+        for name, button in self.viewer.buttons.items():
+            w.explain(
+                button,
+                " ".join(
+                    [button.accessibleName(), *(f"({key})" for key in self.session.keys.get(name, [])[:1])]
+                ),
+            )
+
+    def _add_box(self, box: Box) -> None:
+        if self.panel.form.current_label is None:
+            self.session.said.emit("Tick the finding first, then draw its box.", [])
+        self.panel.form.add_box(box)
+
+    def _flush_draft(self) -> None:
+        if self._draft_due.isActive():
+            self._draft_due.stop()
+            self._keep_draft()
+
+    def _keep_draft(self) -> None:
+        if view := self.view:
+            project, answer = self.session.project.acting_as(self._actor), self.panel.form.answer()
+            draft = None if answer == (view.own or Answer()) else answer
+            self.session.jobs.run(Lane.SAVE, lambda _: signing.keep_draft(project, view.key, draft))
+
     def step(self, by: int) -> None:
         if key := self.worklist.neighbour(by):
             self.open_case(key)
 
     def _fetch_case(self) -> None:
         if (key := self.key) is not None and not self._saving:
+            # In the lane that saves, so that it finds a draft that was kept a moment ago.
             self.session.fetch(
-                "case view", lambda project: reading.open_case(project, key), self._show_case, Lane.VIEW
+                "case view", lambda project: reading.open_case(project, key), self._show_case, Lane.SAVE
             )
 
-    def _show_list(self, entries: list[reading.Entry]) -> None:
+    def _show_list(self, entries: list[queues.Entry]) -> None:
         self.worklist.show_entries(entries)
         if self.key is None and (first := self.worklist.next_unsigned()):
             self.open_case(first)
@@ -125,12 +175,12 @@ class ReadingPage(Page):
         if self.view is None and view.unscored and view.images:
             self._score_first(view.key)
         if self.view is None:
-            self.panel.form.set_answer(self._drafts.pop((self._actor, view.key), view.own or Answer()))
+            self.panel.form.set_answer(view.draft or view.own or Answer())
         self.view = view
-        self.viewer.show_case(view.name, view.images)
+        self.viewer.show_case(view.name, view.images, view.priors)
         self.panel.show_case(view, self._promise)
         self.panel.set_ready(self.viewer.ready and not self._saving)
-        self._arguing.show_case(view, self.worklist.coming(AHEAD))
+        self._arguing.show_case(view, [entry.key for entry in self.worklist.coming(AHEAD)])
 
     def _score_first(self, key: int) -> None:
         """The open case jumps the scoring queue. A failure is reported by the run over all cases."""
@@ -145,20 +195,24 @@ class ReadingPage(Page):
 
     def _image_arrived(self) -> None:
         self.panel.set_ready(not self._saving)
-        if following := self.worklist.next_unsigned():
-            self.session.jobs.run(
-                Lane.PIXELS, partial(_preload, self.session.project, following), topic="preload"
-            )
+        for entry in self.worklist.coming(1):
+            query = partial(look_ahead, key=entry.key, name=entry.name)
+            self.session.fetch("ahead", query, partial(setattr, self, "_ahead"), Lane.AHEAD)
 
     def _confirm(self, answer: Answer) -> None:
         """A person with no second reader acknowledges a likely critical finding that they have left out."""
         view = self.view
         assert view is not None
         in_doubt = view.alone and view.advice and view.advice.route.action is Action.ADJUDICATE
-        if answer == view.own and not in_doubt:
+        if (
+            view.own
+            and answer == replace(view.own, outcome=answer.outcome)
+            and answer.outcome in (Outcome.ANSWERED, view.own.outcome)
+            and not in_doubt
+        ):
             self.open_case(self.worklist.next_unsigned())
             self.refresh()
-        elif overlooked := reading.to_acknowledge(self.session.project, view, answer):
+        elif overlooked := signing.to_acknowledge(self.session.project, view, answer):
             box = w.message_box(
                 self,
                 "Take a second look",
@@ -175,20 +229,24 @@ class ReadingPage(Page):
         """The screen moves on only once the read is on disk."""
         project, self._saving = self.session.project, True
         self.panel.set_ready(False)
+        self._draft_due.stop()
         self.session.jobs.cancel("case view")
 
         def signed(advice: Advice) -> None:
             self._saving = False
-            self._drafts.pop((project.actor, view.key), None)
+            self.panel.end_guide()
             if project.actor == self._actor:
+                self._last_signed = view.key
                 self.session.remarked.emit(
                     f"Signed {view.name}. {headline(advice, view.alone)}. {advice.route.reason}"
                 )
                 # After a blind answer the case stays, to show its advice, if there is any.
                 if self.key == view.key and not (view.blind and advice.scores):
-                    self.view = None
                     self.open_case(self.worklist.next_unsigned())
-            self.session.changed.emit()
+                    self.worklist.drop(view.key, signed=True)
+                else:
+                    self._fetch_case()
+            self._list_due.start()  # after the next case is on screen
             self._signed += 1
             if view.audit or self._signed % UPKEEP_EVERY == 0:
                 self.session.keep_up()
@@ -197,17 +255,13 @@ class ReadingPage(Page):
             self._saving = False
             self.panel.set_ready(self.viewer.ready)
             self.session.jobs.failed.emit(error)
+            if self.key == view.key:
+                self._keep_draft()
             self._fetch_case()
 
         self.session.jobs.run(
             Lane.SAVE,
-            lambda _: reading.sign(project, view.key, answer, view.advice, acknowledged),
+            lambda _: signing.sign(project, view.key, answer, view.advice, acknowledged),
             signed,
             failed,
         )
-
-
-def _preload(project: Project, key: int, _: Job) -> None:
-    with suppress(ImageError):  # it is reported when the case is opened
-        for image in reading.case_images(project, key)[:1]:
-            rendering.for_screen(image, 0)

@@ -1,5 +1,7 @@
 """The advice panel, read from top to bottom: route, flagged labels, the rest, Sign and next."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
@@ -7,11 +9,17 @@ from hdm_desktop.domain.advice import Action, Advice
 from hdm_desktop.domain.records import Answer, Outcome
 from hdm_desktop.domain.task import NO_FINDING, Task
 from hdm_desktop.domain.words import count, listing, percent
+from hdm_desktop.ui import preferences
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.reading.form import AnswerForm
 from hdm_desktop.workflow.guiding import labels_to_argue
 from hdm_desktop.workflow.promise import Promise
 from hdm_desktop.workflow.reading import CaseView
+
+FIRST_READ = """1. Look. Drag on the image to change its window.
+2. Tick what you see, or press the key beside it.
+3. Sign with Enter, and the next case opens.
+File > Export decisions writes a table. F1 lists every key."""
 
 
 def in_words(answer: Answer) -> str:
@@ -58,12 +66,18 @@ class Panel(QFrame):
         self.pass_on = w.button("Pass on", self.passed.emit, "flat")
         w.explain(self.pass_on, "Take this case out of your queue without signing anything.")
         self.extras = w.row(self.pass_on, self.unsure, self.unreadable, w.STRETCH, spacing=2)
-        self._content = w.frame(w.column(self._route, self.warning, self.form))
+        self.guide = w.card(
+            "Your first read",
+            w.text(FIRST_READ, "muted"),
+            w.row(w.STRETCH, w.button("Got it", self.end_guide, "flat")),
+        )
+        self._content = w.frame(w.column(self.guide, self._route, self.warning, self.form))
         body = w.scrolling(w.column(self._content, w.STRETCH, margin=12))
         self.setLayout(w.column(body, w.column(self.extras, self.sign, margin=12, spacing=6), spacing=0))
         for button in (self.sign, self.pass_on, self.unsure, self.unreadable):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.form.edited.connect(self._update_buttons)
+        self.guide.setHidden(preferences.flag("guided"))
+        self.form.shown.connect(self._update_buttons)
         self.clear()
 
     def clear(self) -> None:
@@ -73,6 +87,11 @@ class Panel(QFrame):
             row.reset()
         self.form.set_answer(Answer())
         self._update_buttons()
+
+    def end_guide(self) -> None:
+        if not self.guide.isHidden():
+            self.guide.hide()
+            preferences.save("guided", True)
 
     def set_ready(self, ready: bool) -> None:
         """Nothing can be signed before its image is on screen, or while a read is being saved."""
@@ -107,7 +126,7 @@ class Panel(QFrame):
             self.signed.emit(self.form.answer())
 
     def _decline(self, outcome: Outcome) -> None:
-        self.signed.emit(Answer(outcome=outcome, other=self.form.other.text()))
+        self.signed.emit(Answer(outcome=outcome, other=self.form.other.text(), note=self.form.note.text()))
 
     def _show_route(self, view: CaseView, promise: Promise | None) -> None:
         advice, lines = view.advice, []
@@ -136,7 +155,11 @@ class Panel(QFrame):
         view, answer = self._view, self.form.answer()
         empty = "" if self._task.single or answer.labels or answer.other or not view else f' "{NO_FINDING}"'
         if view and view.own:
-            words = "Keep and next" if answer == view.own else f"Sign revision{empty} and next"
+            words = (
+                "Keep and next"
+                if answer == replace(view.own, outcome=answer.outcome)
+                else f"Sign revision{empty} and next"
+            )
         else:
             words = f"Sign{empty} unaided" if view and view.blind else f"Sign{empty} and next"
         self.sign.setText(words)

@@ -1,116 +1,194 @@
-"""A case's images: loading them, choosing among them, and the text in the corners."""
+"""A case's images: the tools above them, and a second pane for its other views and the patient's priors."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QTabBar, QWidget
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QWidget
 
-from hdm_desktop.domain.errors import explain
-from hdm_desktop.domain.records import ImageFile
-from hdm_desktop.imaging.picture import Picture, Pixels
+from hdm_desktop.domain.records import Box, ImageFile
+from hdm_desktop.imaging import presets
+from hdm_desktop.imaging.picture import Picture
+from hdm_desktop.ui import theme
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.reading.canvas import Canvas
+from hdm_desktop.ui.reading.marks import Tool
+from hdm_desktop.ui.reading.pane import Pane, day
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import rendering
 
-_Align = Qt.AlignmentFlag
-HINT = "Drag: window    Middle drag: pan    Right drag: zoom"
+# Each tool's title and default keys. Its name is also its icon's, and that of the method that does it.
+TOOLS = {
+    "next_preset": ("Next window preset", ("P",)),
+    "invert": ("Invert", ("I",)),
+    "fit": ("Fit", ("F",)),
+    "actual_size": ("Actual pixels (1:1)", ("Z",)),
+    "flip": ("Flip left to right", ("H",)),
+    "rotate": ("Rotate clockwise", ("O",)),
+    "ruler": ("Ruler", ("M",)),
+    "ratio": ("Cardiothoracic ratio", ("K",)),
+    "box": ("Box the last finding ticked", ("X",)),
+    "reset": ("Reset the view", ("Home", "Esc")),
+    "compare": ("Compare side by side", ("C",)),
+}
 
 
 class Viewer(QWidget):
-    arrived = Signal()  # the pixels are on screen, or the reason why not
+    """The case's scored image is always on the left. Tools work on the pane that was clicked last."""
 
-    def __init__(self, session: Session) -> None:
+    arrived = Signal()
+    box_drawn = Signal(object)  # a Box whose label is still to be given
+
+    def __init__(self, session: Session, boxes: bool = True) -> None:
         super().__init__()
-        self._session, self._topic = session, f"pixels {id(self)}"
-        self._images: Sequence[ImageFile] = ()
-        self._name, self._frame, self.ready = "", 0, False
-        self._heat = ""
-        self.canvas, self.message = Canvas(), w.text("", "muted")
-        self.message.setAlignment(_Align.AlignCenter)
-        self._about, self._values = w.text("", "corner", wrap=False), w.text("", "corner", wrap=False)
-        self._hint = w.text(HINT, "corner", wrap=False)
-        self._views = w.named(QTabBar(drawBase=False, expanding=False), "Images of this case")
-        corners = QGridLayout(self.canvas)
-        corners.addWidget(self._about, 0, 0, _Align.AlignTop | _Align.AlignLeft)
-        corners.addWidget(self.message, 1, 0, 1, 2)
-        corners.addWidget(self._values, 2, 0, _Align.AlignBottom | _Align.AlignLeft)
-        corners.addWidget(self._hint, 2, 1, _Align.AlignBottom | _Align.AlignRight)
-        corners.setRowStretch(1, 1)
-        for label in (self._about, self._values, self._hint, self.message):
-            label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.setLayout(w.column(self._views, self.canvas, spacing=0))
-        self.canvas.drawn.connect(self._describe)
-        self.canvas.frame_stepped.connect(self._step)
-        self._views.tabBarClicked.connect(self._load_view)
+        self.main, self.second = Pane(session), Pane(session)
+        self.active, self._case = self.main, ("", tuple[ImageFile, ...]())
+        self._others: list[tuple[str, ImageFile]] = []
+        self._comparing = False
+        self.buttons: dict[str, QPushButton] = {}
+        for name, (title, _) in TOOLS.items():
+            self.buttons[name] = button = w.named(w.button("", getattr(self, name)), title, "tool")
+            button.setIcon(theme.icon(name))
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            w.explain(button, title)
+        self._presets = QMenu(self)
+        self._presets.aboutToShow.connect(self._list_presets)
+        self.buttons["next_preset"].setMenu(self._presets)
+        self.other = w.named(QComboBox(), "The image to compare with", "tight")
+        self.other.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.other.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.other.activated.connect(lambda _: self._show_second(True))
+        *tools, compare = self.buttons.values()
+        bar = w.frame(w.row(*tools, w.STRETCH, self.other, compare, margin=3, spacing=1), "bar")
+        self.setLayout(w.column(bar, (w.row((self.main, 1), (self.second, 1), spacing=2), 1), spacing=0))
+        self.buttons["box"].setVisible(boxes)
+        self.main.arrived.connect(self.arrived)
+        for pane in (self.main, self.second):
+            pane.canvas.pressed.connect(partial(setattr, self, "active", pane))
+            pane.marks.box_drawn.connect(partial(self._box_drawn, pane))
         self.clear()
+
+    @property
+    def canvas(self) -> Canvas:
+        return self.active.canvas
+
+    @property
+    def ready(self) -> bool:
+        return self.main.ready
 
     def clear(self, message: str = "") -> None:
-        self._session.jobs.cancel(self._topic)
-        self._images, self._name, self.ready = (), "", False
-        self._views.hide()
-        self.message.setText(message)
-        self.canvas.show_levels(())
+        self._case, self._others, self.active = ("", ()), [], self.main
+        self.main.clear(message)
+        self.second.clear()
+        self.show_boxes(())
+        self._list_others()
 
-    def show_case(self, name: str, images: Sequence[ImageFile]) -> None:
-        if (name, images) == (self._name, self._images):
-            return
-        self.clear()
-        self._name, self._images = name, images
-        while self._views.count():
-            self._views.removeTab(0)
-        for number, image in enumerate(images, start=1):
-            self._views.addTab(w.literal(f"{number}  {image.view or 'Image'}"))
-        self._views.setVisible(len(images) > 1)
-        if images:
-            self._load_view(0)
-        else:
-            self._arrive((), "This case has no image yet. Import one whose file bears the case's name.")
+    def show_case(
+        self,
+        name: str,
+        images: Sequence[ImageFile],
+        priors: Sequence[ImageFile] = (),
+        levels: Sequence[Picture] = (),
+    ) -> None:
+        if self._case != (name, tuple(images)):
+            self._case = name, tuple(images)
+            self.main.show_image(name, images[0] if images else None, levels)
+        others = [("Same study", image) for image in images[1:]] + [
+            ("Other study", image) for image in priors
+        ]
+        if others != self._others or not others:
+            self._others = others
+            self._list_others()
+            # A study's other views are part of the case, so they show unasked.
+            self._show_second(self._comparing or len(images) > 1)
 
-    def show_heat(self, label: str, drops: Pixels | None) -> None:
-        """A heat map belongs to the scored image, which is the first frame of the first."""
-        scored = self._views.currentIndex() == 0 and self._frame == 0
-        self._heat = f"Heat map: {label}"
-        self.canvas.show_heat(drops if scored else None)
-        self._describe()
+    def show_boxes(self, boxes: Sequence[Box]) -> None:
+        for pane in (self.main, self.second):
+            pane.show_boxes(boxes)
 
-    def _load_view(self, view: int) -> None:
-        if view >= 0:
-            self._views.setCurrentIndex(view)
-            self._load(0, keep_view=False)
+    def refresh_text(self) -> None:
+        self._list_others()
+        for pane in (self.main, self.second):
+            pane.describe()
 
-    def _step(self, by: int) -> None:
-        if 0 <= self._frame + by < self.canvas.levels[0].frames:
-            self._load(self._frame + by, keep_view=True)
+    def next_preset(self) -> None:
+        if self.canvas.levels:
+            vois = [voi for _, voi in presets.for_picture(self.canvas.levels[-1])]
+            now = self.canvas.look.voi or vois[0]
+            self.canvas.change(voi=vois[(vois.index(now) + 1) % len(vois) if now in vois else 0])
 
-    def _load(self, frame: int, keep_view: bool) -> None:
-        image, self._frame = self._images[self._views.currentIndex()], frame
-        self._session.jobs.run(
-            Lane.PIXELS,
-            lambda _: rendering.for_screen(image, frame),
-            lambda levels: self._arrive(levels, keep_view=keep_view),
-            lambda error: self._arrive((), f"This image cannot be shown: {explain(error)}.\n{image.path}"),
-            self._topic,
+    def invert(self) -> None:
+        self.canvas.change(negative=not self.canvas.look.negative)
+
+    def fit(self) -> None:
+        self.canvas.fit()
+
+    def actual_size(self) -> None:
+        self.canvas.zoom(1 / self.canvas.magnification)
+
+    def flip(self) -> None:
+        self.canvas.flip()
+
+    def rotate(self) -> None:
+        self.canvas.change(turns=(self.canvas.look.turns + 1) % 4)
+
+    def ruler(self) -> None:
+        self.active.marks.use(Tool.RULER)
+
+    def ratio(self) -> None:
+        self.active.marks.use(Tool.HEART)
+
+    def box(self) -> None:
+        self.active.marks.use(Tool.BOX)
+
+    def reset(self) -> None:
+        self.active.marks.clear()
+        self.canvas.show_heat(None)
+        self.canvas.reset()
+        self.canvas.setFocus()
+
+    def compare(self) -> None:
+        self._comparing = self.second.isHidden()
+        self._show_second(self._comparing)
+
+    def next_other(self) -> None:
+        if self._others:
+            self.other.setCurrentIndex(
+                (self.other.currentIndex() + self.second.isVisible()) % len(self._others)
+            )
+            self._show_second(True)
+
+    def _show_second(self, wanted: bool) -> None:
+        self.second.setVisible(wanted and bool(self._others))
+        if self.second.isHidden():
+            self.active = self.main
+        elif (chosen := self._others[self.other.currentIndex()])[1] != self.second.image:
+            self.second.show_image(*chosen)
+
+    def _list_others(self) -> None:
+        chosen = self.other.currentIndex()
+        self.other.clear()
+        self.other.addItems(
+            [
+                " ".join(filter(None, (f"{n}.", kind, day(i), i.view)))
+                for n, (kind, i) in enumerate(self._others, 1)
+            ]
         )
+        self.other.setCurrentIndex(chosen if 0 <= chosen < len(self._others) else 0)
+        self.other.setVisible(bool(self._others))
+        self.buttons["compare"].setEnabled(bool(self._others))
 
-    def _arrive(self, levels: Sequence[Picture], message: str = "", keep_view: bool = False) -> None:
-        self.message.setText(message)
-        self.canvas.show_levels(levels, keep_view)
-        self.ready = True
-        self.arrived.emit()
+    def _list_presets(self) -> None:
+        self._presets.clear()
+        for name, voi in presets.for_picture(self.canvas.levels[-1]) if self.canvas.levels else ():
+            self._presets.addAction(w.literal(name), partial(self.canvas.change, voi=voi))
 
-    def _describe(self) -> None:
-        about, values = [self._name], ""
-        if levels := self.canvas.levels:
-            image, window = self._images[self._views.currentIndex()], self.canvas.window_ or levels[0].window
-            about.append(f"{image.body_part} {image.view}".strip())
-            about.append("SYNTHETIC PHANTOM" * self._session.project.synthetic)
-            about.append(self._heat * (self.canvas.heat.image is not None))
-            width, level = window.high - window.low, (window.high + window.low) / 2
-            values = f"W {width:.{0 if width > 20 else 2}f}  L {level:.{0 if width > 20 else 2}f}"
-            values += f"  Zoom {self.canvas.magnification:.0%}"
-            values += f"  Frame {self._frame + 1} of {levels[0].frames}" * (levels[0].frames > 1)
-        w.say(self._about, "\n".join(filter(None, about)))
-        w.say(self._values, values)
-        self._hint.setVisible(bool(values) and self.width() > 620)
+    def _box_drawn(self, pane: Pane, shape: QRectF) -> None:
+        if pane.image in self._case[1] and pane.image:  # a prior belongs to another case
+            self.box_drawn.emit(
+                Box(
+                    "",
+                    pane.image.sha256,
+                    pane.frame,
+                    *(round(v, 1) for v in (shape.x(), shape.y(), shape.width(), shape.height())),
+                )
+            )

@@ -3,16 +3,27 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QComboBox, QFrame, QHeaderView, QLineEdit, QTableView
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from hdm_desktop.domain.words import count
 from hdm_desktop.ui import theme
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.workflow.reading import Entry, Status
+from hdm_desktop.ui.reading.thumbnails import SHOWN_AT, Thumbnails
+from hdm_desktop.ui.session import Session
+from hdm_desktop.workflow.queues import Entry, Status
 
 Index = QModelIndex | QPersistentModelIndex
 FILTERS: dict[str, Callable[[Entry], bool]] = {
@@ -21,13 +32,21 @@ FILTERS: dict[str, Callable[[Entry], bool]] = {
     "Signed by me": lambda entry: entry.signed,
     "Signed, still in doubt": lambda entry: entry.status is Status.IN_DOUBT,
 }
+ORDERS: dict[str, Callable[[list[Entry]], list[Entry]]] = {
+    "Queue order": lambda entries: entries,
+    "Name, A to Z": lambda entries: sorted(entries, key=lambda entry: entry.name.casefold()),
+    "Name, Z to A": lambda entries: sorted(entries, key=lambda entry: entry.name.casefold(), reverse=True),
+    "Newest first": lambda entries: sorted(entries, key=attrgetter("key"), reverse=True),
+    "Status": lambda entries: sorted(entries, key=attrgetter("status")),
+}
 _COLOURS = {Status.MODEL_UNSURE: theme.AMBER, Status.IN_DOUBT: theme.AMBER, Status.SETTLED: theme.GREEN}
 _ROOT = QModelIndex()
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, parent: QFrame) -> None:
+    def __init__(self, parent: QFrame, thumbnails: Thumbnails) -> None:
         super().__init__(parent)
+        self.thumbnails = thumbnails
         self.entries: list[Entry] = []
 
     def replace(self, entries: list[Entry]) -> None:
@@ -39,21 +58,40 @@ class _Model(QAbstractTableModel):
         return len(self.entries)
 
     def columnCount(self, parent: Index = _ROOT) -> int:
-        return 2
+        return 1
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         entry = self.entries[index.row()]
-        if role == Qt.ItemDataRole.DisplayRole:
-            return (entry.name, entry.status.value)[index.column()]
-        if role == Qt.ItemDataRole.ForegroundRole and index.column():
-            return QColor(_COLOURS.get(entry.status, theme.MUTED))
-        return None
+        return f"{entry.name}, {entry.status}" if role == Qt.ItemDataRole.AccessibleTextRole else None
+
+
+class _Row(QStyledItemDelegate):
+    """A thumbnail, and the name above the status."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        model, box = index.model(), option.rect
+        assert isinstance(model, _Model)
+        entry, words = model.entries[index.row()], box.adjusted(SHOWN_AT + 20, 5, -6, -4)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(box, QColor(theme.CHOSEN))
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawPixmap(
+            QRect(box.left() + 10, box.top() + 5, SHOWN_AT, SHOWN_AT), model.thumbnails.get(entry.key)
+        )
+        painter.setPen(QColor(theme.TEXT))
+        painter.drawText(
+            words,
+            Qt.AlignmentFlag.AlignTop,
+            option.fontMetrics.elidedText(entry.name, Qt.TextElideMode.ElideMiddle, words.width()),
+        )
+        painter.setPen(QColor(_COLOURS.get(entry.status, theme.MUTED)))
+        painter.drawText(words, Qt.AlignmentFlag.AlignBottom, entry.status)
 
 
 class Worklist(QFrame):
     chosen = Signal(int)
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self.setObjectName("side")
         self.all: list[Entry] = []
@@ -61,17 +99,25 @@ class Worklist(QFrame):
         self.filter = w.named(QComboBox(), "Which cases")
         self.filter.addItems(list(FILTERS))
         self.search = w.named(QLineEdit(placeholderText="Search cases", clearButtonEnabled=True), "Search")
-        self._count, self._model = w.text("", "small"), _Model(self)
+        self.order, self.thumbnails = w.named(QComboBox(), "Order", "tight"), Thumbnails(session, self)
+        self.order.addItems(list(ORDERS))
+        self._count, self._model = w.text("", "small"), _Model(self, self.thumbnails)
         self.table = w.plain_table(QTableView(), "Worklist")
         self.table.setModel(self._model)
         self.table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         header = self.table.horizontalHeader()
         header.hide()
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(1, 112)
+        header.setStretchLastSection(True)
+        self.table.setItemDelegate(_Row(self.table))
+        self.table.verticalHeader().setDefaultSectionSize(SHOWN_AT + 10)
+        self.thumbnails.made.connect(self.table.viewport().update)
+        self.order.currentIndexChanged.connect(self._apply)
         self.setLayout(
-            w.column(w.column(self.filter, self.search, self._count, margin=10), self.table, spacing=0)
+            w.column(
+                w.column(self.filter, self.search, w.row((self._count, 1), self.order), margin=10),
+                self.table,
+                spacing=0,
+            )
         )
         self.filter.currentIndexChanged.connect(self._apply)
         self.search.textChanged.connect(self._apply)
@@ -82,12 +128,16 @@ class Worklist(QFrame):
         return self._model.entries
 
     def show_entries(self, entries: list[Entry]) -> None:
+        if len(entries) != len(self.all):
+            self.thumbnails.retry_blanks()
         self.all = entries
         self._apply()
 
-    def drop(self, key: int) -> None:
+    def drop(self, key: int, signed: bool = False) -> None:
         """Take a case out of the queue now, ahead of the next refresh."""
-        self.show_entries([replace(entry, queued=False) if entry.key == key else entry for entry in self.all])
+        self.show_entries(
+            [replace(entry, queued=False, signed=signed) if entry.key == key else entry for entry in self.all]
+        )
 
     def mark(self, key: int | None) -> None:
         self._current = key
@@ -102,14 +152,14 @@ class Worklist(QFrame):
         row = 0 if row is None else row + by
         return self.entries[row].key if 0 <= row < len(self.entries) else None
 
-    def coming(self, most: int) -> list[int]:
+    def coming(self, most: int) -> list[Entry]:
         """The unsigned cases after the open one: on down the list, then round from the top."""
         row, entries = self._row(), self.entries
         order = entries if row is None else chain(islice(entries, row + 1, None), islice(entries, row))
-        return list(islice((entry.key for entry in order if not entry.signed), most))
+        return list(islice((entry for entry in order if not entry.signed), most))
 
     def next_unsigned(self) -> int | None:
-        return next(iter(self.coming(1)), None)
+        return next((entry.key for entry in self.coming(1)), None)
 
     def _row(self) -> int | None:
         return next((row for row, entry in enumerate(self.entries) if entry.key == self._current), None)
@@ -118,9 +168,9 @@ class Worklist(QFrame):
         wanted, typed = FILTERS[self.filter.currentText()], self.search.text().strip().casefold()
         position = self.table.verticalScrollBar().value()
         # The open case stays listed, so that its place is not lost when it leaves the queue.
-        self._model.replace(
-            [e for e in self.all if (wanted(e) or e.key == self._current) and typed in e.name.casefold()]
-        )
+        listed = [e for e in self.all if wanted(e) or e.key == self._current]
+        listed = [entry for entry in listed if typed in entry.name.casefold()] if typed else listed
+        self._model.replace(ORDERS[self.order.currentText()](listed))
         self._count.setText(f"{sum(map(wanted, self.entries)):,} of {count(len(self.all), 'case')}")
         self.table.verticalScrollBar().setValue(position)
         self.mark(self._current)

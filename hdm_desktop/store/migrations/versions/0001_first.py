@@ -86,6 +86,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name="uq_cases_id"),
     )
     op.create_index("ix_cases_audit_rank", "cases", ["audit_rank"], unique=False)
+    op.create_index("ix_cases_patient", "cases", ["patient"], unique=False)
     op.create_table(
         "profiles",
         sa.Column("reader", sa.Integer(), nullable=False),
@@ -100,6 +101,15 @@ def upgrade() -> None:
         sa.Column("bound", sa.Float(), nullable=False),
         sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_checks_case"),
         sa.PrimaryKeyConstraint("case", name="pk_checks"),
+    )
+    op.create_table(
+        "drafts",
+        sa.Column("case", sa.Integer(), nullable=False),
+        sa.Column("reader", sa.Integer(), nullable=False),
+        sa.Column("answer", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_drafts_case"),
+        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_drafts_reader"),
+        sa.PrimaryKeyConstraint("case", "reader", name="pk_drafts"),
     )
     op.create_table(
         "eligible",
@@ -143,6 +153,7 @@ def upgrade() -> None:
         sa.Column("patient", sa.Text(), nullable=False),
         sa.Column("body_part", sa.Text(), nullable=False),
         sa.Column("view", sa.Text(), nullable=False),
+        sa.Column("date", sa.Text(), nullable=False),
         sa.Column("scored", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_images_case"),
         sa.PrimaryKeyConstraint("key", name="pk_images"),
@@ -180,12 +191,14 @@ def upgrade() -> None:
         sa.Column("present", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=False),
         sa.Column("other", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
         sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("at", sa.Text(), nullable=False),
         sa.Column("aided", sa.Boolean(), nullable=False),
         sa.Column("acknowledged", sa.Boolean(), nullable=False),
         sa.Column("sides", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("boxes", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("advice", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("advice_shown_at", sa.Text(), nullable=True),
         sa.Column("supersedes", sa.Integer(), nullable=True),
