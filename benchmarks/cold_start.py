@@ -51,7 +51,7 @@ def _run(project: Project, dataset: Dataset, answers: np.ndarray) -> tuple[float
     while True:
         before = reads + adjudications
         for number, reader in enumerate(map(project.acting_as, READERS)):
-            for entry in [entry for entry in queues.list_cases(reader) if entry.queued][:ROUND]:
+            for entry in list(queues.list_cases(reader).entries)[:ROUND]:
                 advice = signing.sign(
                     reader, entry.key, Answer(project.names(answers[number, row[entry.name]]))
                 )

@@ -83,23 +83,13 @@ def decode(data: Path) -> None:
                 )
             except RuntimeError:
                 continue
-        best = min(theirs, key=theirs.get, default=None)
-        peer = (
-            [f"{1000 * theirs[best]:.0f} ms ({best})", f"{theirs[best] / ours:.1f}"]
-            if best
-            else ["cannot", "-"]
-        )
-        rows.append(
-            [
-                path.stem,
-                dataset.file_meta.TransferSyntaxUID.name.partition(",")[0],
-                f"{1000 * ours:.0f} ms",
-                *peer,
-            ]
-        )
-    table(
-        "Decoding radiographs", ["File", "Syntax", "Ours", "pydicom's fastest other decoder", "Ratio"], rows
-    )
+        cells = ["cannot", "-"]
+        if theirs:  # ours is registered last, so pydicom's default is still one of the others
+            default = seconds(lambda path=path: pydicom.pixels.pixel_array(path), 3)
+            cells = [f"{1000 * taken:.0f} ms ({taken / ours:.1f})" for taken in (default, min(theirs.values()))]
+        syntax = dataset.file_meta.TransferSyntaxUID.name.partition(",")[0]
+        rows.append([path.stem, syntax, f"{1000 * ours:.0f} ms", *cells])
+    table("Decoding radiographs", ["File", "Syntax", "Ours", "pydicom's default (ratio)", "Its fastest (ratio)"], rows)
 
 
 if __name__ == "__main__":

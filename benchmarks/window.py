@@ -108,6 +108,7 @@ def signing_time(data: Path, work: Path) -> None:
         window, page = _opened(_nih(data, work / name, images))
         page.worklist.filter.setCurrentText("All cases")
         page.worklist.order.setCurrentText("Name, A to Z")
+        wait(lambda page=page: page.worklist.entries)
         page.open_case(page.worklist.entries[0].key)
         times = []
         for _ in range(21):

@@ -101,7 +101,7 @@ def sign(
     """Sign a read, and print the case's new advice."""
     from hdm_desktop.workflow import advising, signing
 
-    with shell.opened(folder) as project:
+    with shell.opened(folder, changes=True) as project:
         (before,) = advising.advise(project, [case])
         signer, key = project.acting_as(reader or project.actor), advising.find_case(project, case)
         say_advice(signing.sign(signer, key, _answer(labels, outcome), None if unaided else before), as_json)
@@ -119,7 +119,7 @@ def adjudicate(
     from hdm_desktop.workflow import adjudicating, advising
 
     answer = _answer(labels, Outcome.UNREADABLE if unreadable else Outcome.ANSWERED)
-    with shell.opened(folder) as project:
+    with shell.opened(folder, changes=True) as project:
         origin = Origin.CONFIRMED if confirmed else Origin.ADJUDICATED
         adjudicating.set_reference(project, advising.find_case(project, case), answer, origin)
         for advice in advising.advise(project, [case]):

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from hdm_desktop import __version__
-from hdm_desktop.cli import cases, setup, shell, team
+from hdm_desktop.cli import care, cases, setup, shell, team
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError, explain
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _commands in (setup, cases, team):
+for _commands in (setup, cases, team, care):
     app.add_typer(_commands.app)
 
 

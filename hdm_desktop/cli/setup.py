@@ -8,6 +8,9 @@ import typer
 
 from hdm_desktop.cli import shell
 from hdm_desktop.cli.shell import ProjectPath
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.layout import Layout, Meaning
+from hdm_desktop.domain.words import count
 
 app = typer.Typer()
 
@@ -35,20 +38,42 @@ def import_(
     extend: Annotated[
         bool, typer.Option("--extend", help="These scores are the active model's too.")
     ] = False,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="HEADING=MEANING", help="A role, a label or ignore.")
+    ] = None,
+    blank: Annotated[Meaning | None, typer.Option(help="What an empty cell means.")] = None,
+    uncertain: Annotated[Meaning | None, typer.Option(help="What -1 means.")] = None,
+    reader: Annotated[str, typer.Option(help="Who read a table that names nobody.")] = "",
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show how a table is read; import nothing.")
+    ] = False,
 ) -> None:
     """Import images, or tables of scores, reads, references or who is eligible."""
     from hdm_desktop.workflow import importing_tables as tables
 
-    with shell.opened(folder) as project, shell.progress_bar() as progress:
+    if any("=" not in pair for pair in column or ()) or (preview and what == "images"):
+        raise HdmError('--column takes "HEADING=MEANING", and --preview takes a table.')
+    layout = Layout(
+        {pair.rpartition("=")[0]: pair.rpartition("=")[2] for pair in column or ()},
+        blank,
+        uncertain,
+        reader.strip(),
+    )
+    with shell.opened(folder, changes=not preview) as project, shell.progress_bar() as progress:
         result: tables.Imported
+        if preview:
+            for found in (tables.preview(project, what, path, layout) for path in paths):
+                shell.say_table([found.headings, [f"[{meaning}]" for meaning in found.taken_as], *found.rows])
+                shell.say(found.problem or f"{count(found.total, 'row')}, ready to import.")
+            return
         if what == "images":
             from hdm_desktop.workflow.importing_images import import_images
 
             result = import_images(project, paths, copy, progress)
         elif what == "scores":
-            result = tables.import_scores(project, paths, extend)
+            result = tables.import_scores(project, paths, layout, extend)
         else:
-            result = tables.IMPORTS[what](project, paths)
+            result = tables.IMPORTS[what](project, paths, layout)
     shell.notes(result.notes)
     shell.say(result)
 
@@ -102,18 +127,17 @@ def calibrate(
 
 @app.command()
 def export(
-    what: Literal["reads", "references", "decisions"],
+    what: Literal["reads", "references", "decisions", "trail", "names"],
     folder: ProjectPath,
     out: Path,
     format_: Annotated[str, typer.Option("--format", help="csv or tsv; by default OUT's ending.")] = "",
     everything: Annotated[bool, typer.Option("--all", help="Best guesses on unsettled cases too.")] = False,
-    patients: Annotated[bool, typer.Option("--patients", help="Include patient ids.")] = False,
+    patients: Annotated[bool, typer.Option("--patients", help="Include patient ids and notes.")] = False,
+    opaque: Annotated[bool, typer.Option("--deidentify", help="Opaque names, and no free text.")] = False,
 ) -> None:
-    """Write a table in the layout that import reads."""
-    from hdm_desktop.domain.words import count
+    """Write a table in the layout that import reads, the audit trail, or the key to opaque names."""
     from hdm_desktop.workflow import exporting
 
     with shell.opened(folder) as project:
-        shell.say(
-            f"Wrote {count(exporting.export(project, what, out, format_, everything, patients), 'row')} to {out}."
-        )
+        rows = exporting.export(project, what, out, format_, exporting.Scope(everything, patients, opaque))
+    shell.say(f"Wrote {count(rows, 'row')} to {out}.")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hdm_desktop.domain.errors import HdmError, explain
 from hdm_desktop.domain.progress import Progress, quietly
 
 if TYPE_CHECKING:
@@ -21,10 +22,20 @@ ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The projec
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")]
 
 
-def opened(folder: Path) -> "closing[Project]":
+@contextmanager
+def opened(folder: Path, changes: bool = False) -> Iterator["Project"]:
+    """A command that `changes` the project ends with a backup, if one is due."""
     from hdm_desktop.workflow.opening import open_project
 
-    return closing(open_project(folder, os.environ.get("HDM_READER")))
+    with closing(open_project(folder, os.environ.get("HDM_READER"))) as project:
+        yield project
+        if changes:
+            from hdm_desktop.workflow.keeping import back_up_if_due
+
+            try:
+                back_up_if_due(project)
+            except (HdmError, OSError) as error:  # the change itself is saved
+                note(explain(error))
 
 
 def worker() -> "closing[Worker]":

@@ -97,10 +97,18 @@ def status(folder: ProjectPath) -> None:
     shell.say(f"{found}\n{made.sentence} {made.warning}".strip())
     if found.members:
         rows = [
-            [m.reader.name, m.state, m.reads, m.queued, f"{m.reader.cost:g}", m.reader.capacity or "-"]
+            [
+                m.reader.name,
+                m.state,
+                m.reads,
+                m.queued,
+                m.offline,
+                f"{m.reader.cost:g}",
+                m.reader.capacity or "-",
+            ]
             for m in found.members
         ]
-        shell.say_table([["reader", "state", "reads", "in queue", "cost", "a day"], *rows])
+        shell.say_table([["reader", "state", "reads", "in queue", "offline", "cost", "a day"], *rows])
 
 
 @app.command()

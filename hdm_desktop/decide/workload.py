@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hdm_desktop.decide import routing
 from hdm_desktop.decide.arrays import Bools, Floats, Ints, normalised
 from hdm_desktop.decide.policy import Policy, replay
 from hdm_desktop.decide.routing import Why
@@ -36,15 +37,17 @@ def assign(worth: Floats, loads: Floats, shares: Floats) -> Ints:
 
 
 def forecast(
-    policy: Policy, model: Floats, flagged: Bools, votes: Votes, ranked: Ints
-) -> tuple[float, float]:
-    """Further reads a case, and the share left to adjudicate, for open cases with (N, ranked) readers.
+    policy: Policy, model: Floats, flagged: Bools, votes: Votes, worth: Floats
+) -> tuple[Floats, Floats]:
+    """For N open cases, the further reads expected and the chance of being left to adjudicate.
 
-    Each case's truth is drawn from its posterior, and each reader's answer from their matrix.
+    Each case's truth is drawn from its posterior, and the answers of the readers of most (N, R) `worth`
+    from their matrices.
     """
+    ranked = routing.rank(worth, np.isfinite(worth), np.arange(len(worth)), _FORECAST_READERS)
     rng, cases = np.random.default_rng(0), len(model)
     posterior = policy.fusion.posterior(model, policy.base_rates, policy.confusion, votes)
-    case, place = np.nonzero(ranked[:, :_FORECAST_READERS] >= 0)
+    case, place = np.nonzero(ranked >= 0)
     reader, outcomes = ranked[case, place], []
 
     def pick(chances: Floats) -> Ints:
@@ -63,6 +66,6 @@ def forecast(
             )
         )
         standing, asked = replay(policy, model, flagged, pool, np.arange(len(pool)) < len(votes))
-        outcomes.append(((asked.sum() - len(votes)) / cases, (standing.why != Why.SURE).mean()))
-    reads, stuck = np.mean(outcomes, axis=0).tolist()
+        outcomes.append((imagined.per_case(asked[len(votes) :], cases), standing.why != Why.SURE))
+    reads, stuck = np.mean(outcomes, axis=0)
     return reads, stuck

@@ -1,24 +1,22 @@
-"""A delimited text file as a header and numbered rows, and back."""
+"""A table as a header and numbered rows, and back."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.layout import IGNORE
 from hdm_desktop.domain.words import fold_label
-from hdm_desktop.exchange.text import read_text
+from hdm_desktop.exchange.grids import MAX_COLUMNS, read_grid
 
-MAX_BYTES = 1024 * 2**20
-HEADER_WITHIN = 50
-_SEPARATORS = ",;\t|"
 _ALIASES = {
-    "case": ("case id", "image", "image id", "image index", "file", "filename", "file name"),
+    "case": ("case id", "image", "image id", "image index", "file", "filename", "file name", "path"),
     "reader": ("reader id",),
     "patient": ("patient id",),
+    "label": ("labels", "finding labels", "findings"),
 }
 _ROLES = {alias: role for role, aliases in _ALIASES.items() for alias in aliases}
 # A spreadsheet would run a cell that starts like this, so it is written behind an apostrophe.
@@ -44,7 +42,9 @@ class Sheet:
     def names(self, name: str, required: bool = True) -> list[str]:
         """A column of names, with the guard against formulas taken off again."""
         if required and name not in self.columns:
-            raise HdmError(f'{self.name} has no "{name}" column.')
+            raise HdmError(
+                f'{self.name} has no "{name}" column. Name the one that is, with --column "HEADING={name}".'
+            )
         cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in self.column(name)]
         if required and "" in cells:
             raise self.error(cells.index(""), name, "the cell is empty")
@@ -55,25 +55,26 @@ class Sheet:
         return HdmError(f'{self.name}, line {self.lines[row]}, column "{heading}": {problem}.')
 
 
-def read_sheet(path: Path) -> Sheet:
-    """The header is the first row with a case column, and its separator is the file's."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise HdmError(f"{path.name} is a workbook. Save the sheet as CSV and import that.")
-    text = read_text(path, MAX_BYTES)
-    try:
-        separator, skip = _find_header(text, path.name)
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        headings = [cell.strip() for cell in next(islice(reader, skip, None))]
-        rows, lines, width = [], [], len(headings)
-        for row in reader:
-            if "".join(row[width:]).strip():
-                raise HdmError(f"{path.name}, line {reader.line_num}: more cells than the header has.")
-            if "".join(row).strip():
-                rows.append(row if len(row) >= width else row + [""] * (width - len(row)))
-                lines.append(reader.line_num)
-    except csv.Error as error:
-        raise HdmError(f"{path.name} cannot be read as a table: {error}.") from error
-    return Sheet(path.name, headings, _columns(headings, path.name), rows, lines)
+def read_sheet(path: Path, mapping: Mapping[str, str] | None = None) -> Sheet:
+    """`mapping` gives some headings another meaning: a role, a label, or `IGNORE`."""
+    given = {fold_label(heading): fold_label(meaning) for heading, meaning in (mapping or {}).items()}
+
+    def is_header(row: list[str]) -> bool:
+        cells = [fold_label(cell) for cell in row if cell.strip()]
+        return len(cells) > 1 and any(given.get(cell, _ROLES.get(cell, cell)) == "case" for cell in cells)
+
+    grid = read_grid(path, is_header)
+    headings = [cell.strip() for cell in next(grid, (0, []))[1]]
+    rows, lines, width = [], [], len(headings)
+    if width > MAX_COLUMNS:
+        raise HdmError(f"{path.name} has more than the limit of {MAX_COLUMNS:,} columns.")
+    for line, row in grid:
+        if "".join(row[width:]).strip():
+            raise HdmError(f"{path.name}, line {line}: more cells than the header has.")
+        if "".join(row).strip():
+            rows.append(row if len(row) >= width else row + [""] * (width - len(row)))
+            lines.append(line)
+    return Sheet(path.name, headings, _columns(headings, given, path.name), rows, lines)
 
 
 def write_sheet(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:
@@ -85,33 +86,16 @@ def write_sheet(path: Path, rows: Iterable[Sequence[object]], separator: str) ->
     draft.replace(path)
 
 
-def _find_header(text: str, name: str) -> tuple[str, int]:
-    found = []
-    for separator in _SEPARATORS:
-        reader = csv.reader(
-            io.StringIO(text[: 2**16], newline=""), delimiter=separator, skipinitialspace=True
-        )
-        for number, row in enumerate(islice(reader, HEADER_WITHIN)):
-            cells = [fold_label(cell) for cell in row if cell.strip()]
-            if len(cells) > 1 and any(_ROLES.get(cell, cell) == "case" for cell in cells):
-                found.append((number, -len(cells), separator))
-                break
-    if not found:
-        raise HdmError(
-            f'{name} has no header with "case" and other columns in its first {HEADER_WITHIN} rows.'
-        )
-    number, _, separator = min(found)
-    return separator, number
-
-
-def _columns(headings: list[str], name: str) -> dict[str, int]:
+def _columns(headings: list[str], given: dict[str, str], name: str) -> dict[str, int]:
     folded = [fold_label(heading.removeprefix("'")) for heading in headings]
-    columns: dict[str, int] = {}
-    for at, heading in enumerate(folded):
-        role = _ROLES.get(heading, heading)
-        heading = heading if role in folded else role
-        if heading in columns:
-            raise HdmError(f'{name} has two columns for "{heading}". Remove or rename one.')
-        if heading:
-            columns[heading] = at
+    if unknown := given.keys() - set(folded):
+        raise HdmError(f'{name} has no column "{min(unknown)}".')
+    meanings, columns = [given.get(heading, heading) for heading in folded], {}
+    for at, (heading, meaning) in enumerate(zip(folded, meanings, strict=True)):
+        if heading not in given and _ROLES.get(heading, heading) not in meanings:
+            meaning = _ROLES[heading]
+        if meaning in columns:
+            raise HdmError(f'{name} has two columns for "{meaning}". Remove or rename one.')
+        if meaning not in ("", IGNORE):
+            columns[meaning] = at
     return columns

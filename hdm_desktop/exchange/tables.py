@@ -1,7 +1,6 @@
 """Tables of reads, references, scores and eligibility, as checked arrays."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,21 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.records import Outcome
+from hdm_desktop.domain.layout import ROLES, Layout, Meaning
+from hdm_desktop.domain.names import chexpert_patient
+from hdm_desktop.domain.records import SIDES, Outcome
 from hdm_desktop.domain.task import NO_FINDING, Task
 from hdm_desktop.domain.words import fold, fold_label, listing
 from hdm_desktop.exchange.sheets import Sheet, read_sheet
 
 T = TypeVar("T")
 NOT_ASKED = "not asked"
-_OWN_COLUMNS = {"case", "reader", "patient", "label", "aided", "outcome", "other finding", "sides"}
+AS_IT_STANDS = Layout()
 _YES, _NO = {"yes", "y", "true", "1", "1.0", "1,0"}, {"no", "n", "false", "0", "0.0", "0,0"}
-_IMAGE_FILE = re.compile(r"(?:.*[/\\])?(.+)\.(?:png|jpe?g|tiff?|dcm|dicom)", re.IGNORECASE)
+_TICKS = {Meaning.NO: 0, Meaning.YES: 1, Meaning.NOT_ASKED: -1}
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Each row's case and patient ("" if unknown), and remarks on columns that were not used."""
+    """Each row's case as typed and its patient ("" if unknown), and remarks on columns that were not used."""
 
     sheet: Sheet
     cases: list[str]
@@ -44,101 +45,123 @@ class References(Table):
 
 
 @dataclass(frozen=True, eq=False)
+class Pairs(Table):
+    readers: list[str]
+
+
+@dataclass(frozen=True, eq=False)
 class Reads(References):
     readers: list[str]
     aided: list[bool]
     outcomes: list[Outcome]
     others: list[str]
+    remarks: list[str]
+    sides: list[dict[str, str]]
 
 
-def case_name(typed: str) -> str:
-    """A case is named by its file without the folders and the ending."""
-    match = _IMAGE_FILE.fullmatch(typed)
-    return match[1] if match else typed
-
-
-def read_scores(path: Path, task: Task) -> Scores:
-    sheet = read_sheet(path)
+def read_scores(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> Scores:
+    sheet = read_sheet(path, layout.columns)
+    common = _common(sheet, task, layout)
     if missing := [label for label in task.labels if fold_label(label) not in sheet.columns]:
         raise HdmError(f"{sheet.name} has no column for {listing(missing)}. Scores need one for every label.")
-    columns = [_parse(sheet, fold_label(label), _number) for label in task.labels]
-    table = Scores(*_common(sheet, task), np.array(columns, np.float32).T)
+    table = Scores(
+        *common, np.array([_parse(sheet, fold_label(label), _number) for label in task.labels], np.float32).T
+    )
     _refuse_conflicts(table, [row.tobytes() for row in table.scores])
     return table
 
 
-def read_references(path: Path, task: Task) -> References:
-    sheet = read_sheet(path)
-    table = References(
-        *_common(sheet, task), _ticks(sheet, task, [True] * len(sheet.rows), table_of="references")
-    )
+def read_references(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> References:
+    sheet = read_sheet(path, layout.columns)
+    table = References(*_common(sheet, task, layout), _ticks(sheet, task, layout, [True] * len(sheet.rows)))
     _refuse_conflicts(table, [row.tobytes() for row in table.ticks])
     return table
 
 
-def read_reads(path: Path, task: Task) -> Reads:
-    sheet = read_sheet(path)
-    readers, outcomes = sheet.names("reader"), _parse(sheet, "outcome", _outcome)
+def read_reads(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> Reads:
+    sheet = read_sheet(path, layout.columns)
+    common, outcomes = _common(sheet, task, layout), _parse(sheet, "outcome", _outcome)
+    if layout.reader and "reader" in sheet.columns:
+        raise HdmError(f"{sheet.name} names its readers itself, so give none.")
+    readers = [layout.reader] * len(outcomes) if layout.reader else sheet.names("reader")
     aided = _parse(sheet, "aided", _yes_or_no) if "aided" in sheet.columns else [False] * len(readers)
-    ticks = _ticks(sheet, task, [outcome is Outcome.ANSWERED for outcome in outcomes], table_of="reads")
-    table = Reads(*_common(sheet, task), ticks, readers, aided, outcomes, sheet.names("other finding", False))
+    ticks = _ticks(sheet, task, layout, [outcome is Outcome.ANSWERED for outcome in outcomes])
+    others, remarks = (sheet.names(column, required=False) for column in ("other finding", "note"))
+    table = Reads(
+        *common,
+        ticks,
+        readers,
+        aided,
+        outcomes,
+        others,
+        remarks,
+        _parse(sheet, "sides", lambda cell: _sides(cell, task)),
+    )
+    for row, sides in enumerate(table.sides):
+        if sides and any(ticks[row, task.labels.index(label)] != 1 for label in sides):
+            raise sheet.error(row, "sides", "a side is given for a label that is not ticked")
     _refuse_conflicts(
         table, [row.tobytes() for row in ticks], list(zip(map(fold, readers), aided, strict=True))
     )
     return table
 
 
-def read_pairs(path: Path) -> list[tuple[str, str]]:
-    """A table of case and reader."""
-    sheet = read_sheet(path)
-    return list(zip(map(case_name, sheet.names("case")), sheet.names("reader"), strict=True))
+def read_pairs(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> Pairs:
+    """A table of case and reader. It may be empty, and any other column is passed over."""
+    sheet = read_sheet(path, layout.columns)
+    return Pairs(sheet, sheet.names("case"), [""] * len(sheet.rows), [], sheet.names("reader"))
 
 
-def _common(sheet: Sheet, task: Task) -> tuple[Sheet, list[str], list[str], list[str]]:
+def _common(sheet: Sheet, task: Task, layout: Layout) -> tuple[Sheet, list[str], list[str], list[str]]:
+    cases, unknown = sheet.names("case"), _unknown_columns(sheet, task)
     if not sheet.rows:
         raise HdmError(f"{sheet.name} has a header and no rows.")
-    unknown = _unknown_columns(sheet, task)
-    notes = (
-        [f"{sheet.name}: not labels of this task, so left out: {listing(unknown, most=8)}."]
-        if unknown
-        else []
+    if mistaken := [
+        layout.columns[name] for name in layout.columns if fold_label(name) in map(fold_label, unknown)
+    ]:
+        raise HdmError(
+            f'"{mistaken[0]}" is neither a label of this task nor one of {", ".join(ROLES)}, ignore.'
+        )
+    notes = [f"{sheet.name}: not labels of this task, so left out: {listing(unknown, most=8)}."] * bool(
+        unknown
     )
-    cases, patients = [case_name(name) for name in sheet.names("case")], sheet.names("patient", False)
-    # Two files of one name in different folders must not fall together.
-    typed: dict[str, str] = {}
-    for row, (case, name) in enumerate(zip(cases, sheet.names("case"), strict=True)):
-        if case != name and fold(typed.setdefault(fold(case), name)) != fold(name):
-            raise sheet.error(
-                row, "case", f'another file in this table is also called "{case}"; use case names'
-            )
-    return sheet, cases, patients, notes
+    patients = sheet.names("patient", required=False)
+    return (
+        sheet,
+        cases,
+        [
+            p or ("study" in case and chexpert_patient(case)) or ""
+            for p, case in zip(patients, cases, strict=True)
+        ],
+        notes,
+    )
 
 
 def _unknown_columns(sheet: Sheet, task: Task) -> list[str]:
-    known = _OWN_COLUMNS | set(map(fold_label, task.labels))
+    known = {*ROLES, *map(fold_label, task.labels)}
     return [sheet.headings[at] for name, at in sheet.columns.items() if name not in known]
 
 
-def _ticks(sheet: Sheet, task: Task, answered: Sequence[bool], table_of: str) -> NDArray[np.int8]:
+def _ticks(sheet: Sheet, task: Task, layout: Layout, answered: Sequence[bool]) -> NDArray[np.int8]:
     """(N, L) ticks from a `label` column or one column per label. A row with no answer is all -1."""
     names = [fold_label(label) for label in task.labels]
     ticks = np.full((len(answered), len(names)), -1, np.int8)
     rows = np.flatnonzero(answered).tolist()
     missing = [label for label, name in zip(task.labels, names, strict=True) if name not in sheet.columns]
-    if "label" in sheet.columns and missing:
+    if "label" in sheet.columns and len(missing) == len(names):
         if rows:
-            ticks[rows] = _parse(sheet, "label", lambda cell: _listed(cell, task), rows)
+            ticks[rows] = _parse(sheet, "label", lambda cell: _listed(cell, task, layout), rows)
         return ticks
     if len(missing) == len(names):
         raise HdmError(f'{sheet.name} has neither a "label" column nor a column for each label of the task.')
     if missing and (unknown := _unknown_columns(sheet, task)):
         raise HdmError(
-            f"{sheet.name} has no column for {listing(missing)}, but has {listing(unknown)}. Rename such a "
-            f"column if it means that label. If these {table_of} did not cover the label, remove the column."
+            f"{sheet.name} has no column for {listing(missing)}, but has {listing(unknown)}. Say what each such "
+            f'column is, as in --column "{unknown[0]}={missing[0]}" or "{unknown[0]}=ignore".'
         )
     for at, name in enumerate(names):
         if name in sheet.columns:
-            ticks[rows, at] = _parse(sheet, name, _tick, rows)
+            ticks[rows, at] = _parse(sheet, name, lambda cell: _tick(cell, layout), rows)
     for row in rows if task.single else ():
         if (ticks[row] == 1).sum() != 1:
             raise sheet.error(row, "case", "a single-label task takes exactly one label in each row")
@@ -166,14 +189,31 @@ def _yes_or_no(cell: str) -> bool:
     return fold(cell) in _YES
 
 
-def _tick(cell: str) -> int:
+def _tick(cell: str, layout: Layout) -> int:
+    if not cell or cell in ("-1", "-1.0", "-1,0"):
+        meaning, option = (layout.uncertain, "--uncertain") if cell else (layout.blank, "--blank")
+        if meaning is None:
+            raise HdmError(
+                f"the cell is {cell or 'empty'}; say what that means, with {option} no, yes or not-asked"
+            )
+        return _TICKS[meaning]
     return -1 if fold(cell) == NOT_ASKED else int(_yes_or_no(cell))
 
 
-def _listed(cell: str, task: Task) -> list[int]:
+def _sides(cell: str, task: Task) -> dict[str, str]:
+    pairs = [part.rpartition(":") for part in cell.split("|") if part.strip()]
+    if any(fold(side) not in SIDES for *_, side in pairs):
+        raise HdmError(f'"{cell}" is not like "{task.labels[0]}: left", with {listing(SIDES, "or")}')
+    return {task.label(label): fold(side) for label, _, side in pairs}
+
+
+def _listed(cell: str, task: Task, layout: Layout) -> list[int]:
+    if not cell and (layout.blank is Meaning.NOT_ASKED or (layout.blank is Meaning.NO and not task.single)):
+        return [_TICKS[layout.blank]] * len(task.labels)
     if not cell:
         raise HdmError(
-            "the cell is empty" + ("" if task.single else f'; write "{NO_FINDING}" if that is meant')
+            "the cell is empty"
+            + ("" if task.single else f'; if that means "{NO_FINDING}", say so with --blank no')
         )
     if task.single:
         present = {task.label(cell)}

@@ -25,7 +25,7 @@ def presets() -> dict[str, Path]:
 def read_task(path: Path) -> Task:
     try:
         typed = tomllib.loads(read_text(path, MAX_BYTES))
-        return _task({fold(key): value for key, value in typed.items()})
+        return task_from({fold(key): value for key, value in typed.items()})
     except tomllib.TOMLDecodeError as error:
         raise HdmError(f"{path} is not valid TOML: {error}.") from error
     except RecursionError:
@@ -47,7 +47,7 @@ def write_task(path: Path, task: Task) -> None:
     draft.replace(path)
 
 
-def _task(values: dict[str, Any]) -> Task:
+def task_from(values: dict[str, Any]) -> Task:
     known = [field.name for field in fields(Task)]
     if unknown := [key for key in values if key not in known]:
         raise HdmError(f"Unknown setting {listing(unknown)}. The settings are {listing(known, most=20)}.")

@@ -35,7 +35,7 @@ def recognises(head: bytes) -> bool:
 
 def describe(data: bytes) -> dict[str, str]:
     """The header fields of an `ImageFile`."""
-    dataset = _parse(data)
+    dataset = parse(data)
     fields = {"uid": "SOPInstanceUID", "patient": "PatientID", "date": "StudyDate"}
     if dataset.get("Modality") in _RADIOGRAPHS:
         fields["study"] = "StudyInstanceUID"
@@ -47,7 +47,7 @@ def describe(data: bytes) -> dict[str, str]:
 
 def decode(data: bytes, frame: int) -> Picture:
     """One frame, with the file's own modality transform and first VOI."""
-    dataset = _parse(data)
+    dataset = parse(data)
     plugin = codecs.PLUGIN if codecs.is_available(dataset.file_meta.TransferSyntaxUID) else ""
     stored = pixel_array(dataset, index=frame, decoding_plugin=plugin)
     stored = stored.astype(stored.dtype.newbyteorder("="), copy=False)
@@ -81,7 +81,7 @@ def _if_whole(mask: Callable[[], Pixels | None]) -> Pixels | None:
         return None
 
 
-def _parse(data: bytes) -> Dataset:
+def parse(data: bytes) -> Dataset:
     dataset = pydicom.dcmread(io.BytesIO(data), force=True)
     if not any(keyword in dataset for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
         raise ImageError("a DICOM file with no image in it")

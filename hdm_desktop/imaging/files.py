@@ -39,6 +39,11 @@ def as_shown(file: ImageFile) -> Image.Image:
     return Image.fromarray(load(Path(file.path), file.sha256).render())
 
 
+def is_raster(data: bytes) -> bool:
+    """A DICOM preamble may itself hold a TIFF header."""
+    return raster.recognises(data) and data[128:132] != b"DICM"
+
+
 def _read(path: Path, use: Callable[[ModuleType, bytes], T]) -> T:
     try:
         with path.open("rb") as stream:
@@ -57,8 +62,7 @@ def _read(path: Path, use: Callable[[ModuleType, bytes], T]) -> T:
 
 
 def _format(head: bytes) -> ModuleType:
-    # A DICOM preamble may itself hold a TIFF header.
-    if raster.recognises(head) and head[128:132] != b"DICM":
+    if is_raster(head):
         return raster
     from hdm_desktop.imaging import dicom  # pydicom is slow to import, and many projects never need it
 

@@ -1,8 +1,13 @@
-"""Reads and references, which are only ever added to, and who has been shown advice."""
+"""Reads and references, which are only ever added to, and who has been shown advice.
 
-from collections.abc import Mapping, Sequence
+A row names the ids of the rows that it supersedes, so the current ones are those that none names. Two
+copies of a project can each supersede the same row; merged, that is a conflict, and both rows stay current.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
@@ -11,17 +16,21 @@ from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import exposures, reads, references, rests_on
 
+Row = TypeVar("Row", bound=Any)
+_ID_BITS = 32
+
 
 class ReadRow(NamedTuple):
+    """Of one reader's reads of a case, the one with the highest `rank` is the latest."""
+
     key: int
     case: int
     reader: int
     asked: str
     present: str
-    outcome: str
     aided: bool
     acknowledged: bool
-    supersedes: int | None
+    rank: int
 
 
 class ReferenceRow(NamedTuple):
@@ -30,6 +39,8 @@ class ReferenceRow(NamedTuple):
     asked: str
     present: str
     origin: str
+    id: str
+    supersedes: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,12 @@ class NewReference:
     rests_on: Sequence[int] = ()
 
 
+def current(rows: Sequence[Row]) -> list[Row]:
+    """Those of one case's rows that no other supersedes."""
+    superseded = {id_ for row in rows for id_ in row.supersedes.split()}
+    return [row for row in rows if row.id not in superseded]
+
+
 def load_reads(tx: Tx, keys: sql.Keys = None) -> list[ReadRow]:
     """Every read of these cases, superseded ones too, in the order in which they were added."""
     statement = (
@@ -70,56 +87,65 @@ def load_reads(tx: Tx, keys: sql.Keys = None) -> list[ReadRow]:
 
 
 def read_details(tx: Tx, keys: Sequence[int]) -> dict[int, Mapping[str, Any]]:
-    """All columns of some reads, by the read's key."""
-    return {
-        row.key: row._asdict() for row in tx.execute(sa.select(reads).where(sql.among(reads.c.key, keys)))
-    }
+    """All columns of some reads but the advice, by the read's key."""
+    statement = sa.select(*(column for column in reads.c if column.name != "advice"))
+    return {row.key: row._asdict() for row in tx.execute(statement.where(sql.among(reads.c.key, keys)))}
+
+
+def lineages(tx: Tx, keys: sql.Keys) -> dict[tuple[int, int], list[Any]]:
+    """For each case and reader, all of their reads."""
+    columns = reads.c["key", "id", "case", "reader", "supersedes", "rank", "asked", "present"]
+    found = defaultdict(list)
+    for row in tx.execute(sa.select(*columns).where(sql.among(reads.c.case, keys))).all():
+        found[row.case, row.reader].append(row)
+    return found
 
 
 def add_reads(tx: Tx, new: Sequence[NewRead], actor: str) -> int:
     """Add the reads whose ids are new, each superseding that reader's read of the case. Returns how many."""
-    touched = sql.among(reads.c.case, sorted({read.case for read in new}))
-    old = tx.execute(sa.select(*reads.c["id", "case", "reader", "key"]).where(touched).order_by(reads.c.key))
-    ids, latest = set(), {}
-    for id_, case, reader, key in old:
-        ids.add(id_)
-        latest[case, reader] = key
-    stamp = {"actor": actor, "at": sql.now()}
-    rows = [vars(r) | stamp | {"supersedes": latest.get((r.case, r.reader))} for r in new if r.id not in ids]
+    earlier, stamp, rows = (
+        lineages(tx, sorted({read.case for read in new})),
+        {"actor": actor, "at": sql.now()},
+        [],
+    )
+    for read in new:
+        before = earlier.get((read.case, read.reader), ())
+        if all(row.id != read.id for row in before):
+            # The generation, then the id: an order that every copy of the project agrees on.
+            generation = 1 + max((row.rank >> _ID_BITS for row in before), default=-1)
+            rank = generation << _ID_BITS | int(read.id[: _ID_BITS // 4], 16)
+            rows.append(vars(read) | stamp | {"supersedes": _ids(current(before)), "rank": rank})
     sql.add(tx, reads, rows)
     return len(rows)
 
 
-def _current_references(keys: sql.Keys) -> sa.ColumnElement[bool]:
-    later = references.alias()
-    return sql.among(references.c.case, keys) & ~sa.exists().where(later.c.supersedes == references.c.key)
-
-
 def load_references(tx: Tx, keys: sql.Keys = None) -> list[ReferenceRow]:
-    """The references that nothing supersedes."""
-    statement = sa.select(*references.c[ReferenceRow._fields]).where(_current_references(keys))
-    return list(map(ReferenceRow._make, tx.execute(statement).all()))
+    """The current references. A case has more than one only after a merge."""
+    return current(_all_references(tx, keys))
 
 
-def dependent_readers(tx: Tx, keys: sql.Keys = None) -> list[tuple[int, int]]:
-    """(case, reader) wherever the case's reference rests on that reader's read."""
-    statement = (
-        sa.select(reads.c.case, reads.c.reader)
-        .select_from(references.join(rests_on, rests_on.c.reference == references.c.key))
-        .join(reads, reads.c.key == rests_on.c.read)
-        .where(_current_references(keys))
+def dependent_readers(tx: Tx, keys: sql.Keys = None) -> list[tuple[int, int, int]]:
+    """(reference, case, reader) wherever a reference rests on that reader's read."""
+    statement = sa.select(rests_on.c.reference, reads.c.case, reads.c.reader).join(
+        reads, reads.c.key == rests_on.c.read
     )
-    return [(case, reader) for case, reader in tx.execute(statement)]
+    chosen = sa.select(references.c.key).where(sql.among(references.c.case, keys))
+    return [
+        (ref, case, reader)
+        for ref, case, reader in tx.execute(statement.where(rests_on.c.reference.in_(chosen)))
+    ]
 
 
 def add_references(tx: Tx, new: Sequence[NewReference], actor: str) -> list[NewReference]:
     """Add the references whose ids are new, each superseding the case's own. Returns those added."""
     keys = [reference.case for reference in new]
-    by_id = sa.select(references.c.id, references.c.key).where(sql.among(references.c.case, keys))
-    ids, current = set(tx.scalars(by_id)), {row.case: row.key for row in load_references(tx, keys)}
-    added, stamp = [r for r in new if r.id not in ids], {"actor": actor, "at": sql.now()}
-    sql.add(tx, references, [vars(r) | stamp | {"supersedes": current.get(r.case)} for r in added])
-    key = dict(tx.execute(by_id).all())
+    earlier, standing = _all_references(tx, keys), defaultdict(list)
+    for row in current(earlier):
+        standing[row.case].append(row)
+    ids, stamp = {row.id for row in earlier}, {"actor": actor, "at": sql.now()}
+    added = [reference for reference in new if reference.id not in ids]
+    sql.add(tx, references, [vars(r) | stamp | {"supersedes": _ids(standing[r.case])} for r in added])
+    key = {row.id: row.key for row in _all_references(tx, [r.case for r in added if r.rests_on])}
     sql.add(tx, rests_on, [{"reference": key[r.id], "read": read} for r in added for read in r.rests_on])
     return added
 
@@ -165,3 +191,12 @@ def count_reads(tx: Tx) -> dict[int, tuple[int, int]]:
 
 def cases_read_by(tx: Tx, reader: int) -> list[int]:
     return list(tx.scalars(sa.select(reads.c.case).filter_by(reader=reader).distinct()))
+
+
+def _all_references(tx: Tx, keys: sql.Keys) -> list[ReferenceRow]:
+    statement = sa.select(*references.c[ReferenceRow._fields]).where(sql.among(references.c.case, keys))
+    return list(map(ReferenceRow._make, tx.execute(statement).all()))
+
+
+def _ids(rows: Iterable[Any]) -> str:
+    return " ".join(sorted(row.id for row in rows))

@@ -13,7 +13,7 @@ from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import fold
 from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
-from hdm_desktop.store.schema import cases, images
+from hdm_desktop.store.schema import cases, images, references
 
 
 class CaseRow(NamedTuple):
@@ -26,8 +26,14 @@ class CaseRow(NamedTuple):
     draw: float
     audit_rank: int | None
     pinned: int | None
+    conflict: bool
     body_part: str | None
     view: str | None
+
+    @property
+    def opaque_name(self) -> str:
+        """A name that says nothing, since the id is random."""
+        return f"case-{self.id[:12]}"
 
     @property
     def unit(self) -> str:
@@ -62,7 +68,7 @@ def audit_keys(tx: Tx) -> list[int]:
     return list(tx.scalars(sa.select(cases.c.key).where(cases.c.audit_rank.is_not(None))))
 
 
-def of_patient(tx: Tx, patient: str, most: int) -> list[int]:
+def of_patient(tx: Tx, patient: str, most: int | None) -> list[int]:
     return list(
         tx.scalars(sa.select(cases.c.key).filter_by(patient=patient).order_by(cases.c.key.desc()).limit(most))
     )
@@ -83,7 +89,14 @@ def ensure(tx: Tx, names: Iterable[str], seed: int) -> dict[str, int]:
     known, folded = by_name(tx), {name: fold(name) for name in names}
     new = {form: name for name, form in reversed(folded.items()) if form not in known}
     rows = [
-        {"id": uuid.uuid4().hex, "name": name, "folded": form, "patient": "", "for_everyone": False}
+        {
+            "id": uuid.uuid4().hex,
+            "name": name,
+            "folded": form,
+            "patient": "",
+            "for_everyone": False,
+            "conflict": False,
+        }
         | {"draw": draw(seed, "audit", name)}
         for form, name in sorted(new.items())
     ]
@@ -98,6 +111,23 @@ def set_patients(tx: Tx, patients: Mapping[int, str]) -> None:
 
 def set_audit_ranks(tx: Tx, ranks: Mapping[int, int | None]) -> None:
     sql.update(tx, cases, "audit_rank", ranks)
+
+
+def set_conflicts(tx: Tx, conflicts: Mapping[int, bool]) -> None:
+    sql.update(tx, cases, "conflict", conflicts)
+
+
+def in_conflict(tx: Tx, keys: sql.Keys) -> list[int]:
+    return list(tx.scalars(sa.select(cases.c.key).where(cases.c.conflict, sql.among(cases.c.key, keys))))
+
+
+def audit_waiting(tx: Tx) -> bool:
+    """Whether any audit case has yet to get a reference."""
+    settled = sa.exists().where(references.c.case == cases.c.key)
+    return (
+        tx.scalar(sa.select(cases.c.key).where(cases.c.audit_rank.is_not(None), ~settled).limit(1))
+        is not None
+    )
 
 
 def pin(tx: Tx, readers: Mapping[int, int | None]) -> None:

@@ -8,10 +8,22 @@ from typing import Any
 import sqlalchemy as sa
 
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.store import backups
 
 FORMAT = "0001"
 MIGRATIONS = Path(__file__).with_name("migrations")
 WAIT_SECONDS = 120
+_DAMAGED = "the file is damaged. Restore a backup."
+_READ_ONLY = "the folder is read-only, or is not there. A project needs a folder that you can write to."
+_CAUSES = {
+    "FULL": "the disk is full. Make room and try again.",
+    "IOERR": "the disk failed, or is full.",
+    "BUSY": "another program has been writing to it for too long. Try again.",
+    "READONLY": _READ_ONLY,
+    "CANTOPEN": _READ_ONLY,
+    "CORRUPT": _DAMAGED,
+    "NOTADB": _DAMAGED,
+}
 
 Tx = sa.Connection
 
@@ -49,7 +61,13 @@ class Database:
                 tx.exec_driver_sql(begin)
                 yield tx
         except sa.exc.DatabaseError as error:
-            raise HdmError(f"The store {self._file} cannot be used: {error.orig}.") from error
+            code = getattr(error.orig, "sqlite_errorname", "").split("_")[1:2]
+            cause = _CAUSES.get("".join(code), f"{error.orig}.")
+            raise HdmError(
+                f"Nothing was saved to {self._file}: {cause}"
+                if "IMMEDIATE" in begin
+                else f"{self._file} cannot be read: {cause}"
+            ) from error
 
     def _migrate(self) -> None:
         with self.reading() as tx:
@@ -59,6 +77,8 @@ class Database:
             return
         if found and found > FORMAT:
             raise HdmError("This project was saved by a newer HDM Desktop. Update the program to open it.")
+        if found:
+            backups.make(self._file, "before-migration")
         from alembic import command, config  # slow to import, and rarely needed
 
         with self.writing() as tx:
@@ -68,5 +88,5 @@ class Database:
 
 
 def _configure(connection: Any, _record: Any) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "cache_size = -32000"):
         connection.execute(f"PRAGMA {pragma}")

@@ -51,6 +51,10 @@ def save_fit(tx: Tx, name: str, facts: Mapping[str, Any], arrays: Arrays) -> Non
     sql.put(tx, fits, [row])
 
 
+def drop_fit(tx: Tx, name: str) -> None:
+    tx.execute(fits.delete().filter_by(name=name))
+
+
 def load_profiles(tx: Tx) -> dict[int, NDArray[np.float64]]:
     """Flat counts by reader."""
     return {reader: np.frombuffer(counts, "<f8") for reader, counts in tx.execute(sa.select(profiles))}
@@ -67,11 +71,6 @@ def load_routes(tx: Tx, keys: sql.Keys = None) -> list[RouteRow]:
 
 def save_routes(tx: Tx, rows: Sequence[RouteRow]) -> None:
     sql.put(tx, routes, [row._asdict() for row in rows])
-
-
-def count_actions(tx: Tx) -> dict[str, int]:
-    statement = sa.select(routes.c.action, sa.func.count()).group_by(routes.c.action)
-    return dict(tx.execute(statement).all())
 
 
 def queue_lengths(tx: Tx, leaving_out: sql.Keys = ()) -> dict[int, int]:

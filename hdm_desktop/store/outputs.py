@@ -48,6 +48,10 @@ def scored_cases(tx: Tx, model: int, keys: sql.Keys = None) -> set[int]:
     )
 
 
+def count_scored(tx: Tx, model: int) -> int:
+    return tx.scalar(sa.select(sa.func.count()).select_from(scores).filter_by(model=model)) or 0
+
+
 def save_scores(tx: Tx, model: int, vectors: Mapping[int, NDArray[Any]]) -> None:
     rows = [{"model": model, "case": c, "vector": v.astype(_STORED).tobytes()} for c, v in vectors.items()]
     sql.put(tx, scores, rows)

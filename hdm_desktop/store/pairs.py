@@ -1,4 +1,4 @@
-"""Pairs of case and reader: who is eligible, who has passed a case on, and starter sets."""
+"""Pairs of case and reader: who is eligible, who has passed a case on, starter sets and work packages."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
-from hdm_desktop.store.schema import metadata
+from hdm_desktop.store.schema import handouts, metadata, reads
 
-Kind = Literal["eligible", "passes", "starters"]
+Kind = Literal["eligible", "passes", "starters", "handouts"]
 
 
 def load(tx: Tx, kind: Kind, keys: sql.Keys = None, reader: int | None = None) -> list[tuple[int, int]]:
@@ -26,3 +26,13 @@ def add(tx: Tx, kind: Kind, pairs: Iterable[tuple[int, int]]) -> None:
 
 def clear(tx: Tx, kind: Kind, **matching: int) -> None:
     tx.execute(metadata.tables[kind].delete().filter_by(**matching))
+
+
+def outstanding(tx: Tx) -> dict[int, int]:
+    """For each reader, how many cases they have offline and have not returned."""
+    returned = sa.exists().where(reads.c.case == handouts.c.case, reads.c.reader == handouts.c.reader)
+    return dict(
+        tx.execute(
+            sa.select(handouts.c.reader, sa.func.count()).where(~returned).group_by(handouts.c.reader)
+        ).all()
+    )

@@ -63,9 +63,11 @@ cases = sa.Table(
     sa.Column("patient", sa.Text, nullable=False, index=True),
     *_required(sa.Float, "draw"),
     sa.Column("audit_rank", sa.Integer, index=True),
-    *_required(sa.Boolean, "for_everyone"),
+    sa.Column("for_everyone", sa.Boolean, nullable=False, index=True),
+    sa.Column("conflict", sa.Boolean, nullable=False, index=True),  # a merge left two current answers
     sa.Column("pinned", sa.ForeignKey("readers.key")),  # the reader to whom the lead gave it
 )
+erased = sa.Table("erased", metadata, sa.Column("id", sa.String(32), primary_key=True))
 images = sa.Table(
     "images",
     metadata,
@@ -76,21 +78,24 @@ images = sa.Table(
     *_required(sa.Boolean, "scored"),
 )
 
-# Append-only: triggers refuse UPDATE and DELETE, and a row names the one that it supersedes.
+# Append-only: triggers refuse UPDATE and DELETE, and a row names the ids of those that it supersedes.
+# The one exception is a case whose id is in `erased`.
 reads = sa.Table(
     "reads",
     metadata,
     _key(),
     _id(),
     _link("case", "cases", index=True),
-    _link("reader", "readers", index=True),
+    _link("reader", "readers"),
     *_required(sa.Text, "asked", "present", "outcome", "other", "note", "origin", "actor", "at"),
     *_required(sa.Boolean, "aided", "acknowledged"),
     sa.Column("sides", sa.JSON(none_as_null=True)),
     sa.Column("boxes", sa.JSON(none_as_null=True)),
     sa.Column("advice", sa.JSON(none_as_null=True)),
     sa.Column("advice_shown_at", sa.Text),
-    sa.Column("supersedes", sa.ForeignKey("reads.key"), index=True),
+    *_required(sa.Text, "supersedes"),
+    *_required(sa.BigInteger, "rank"),
+    sa.Index("ix_reads_reader", "reader", "case", "aided"),
 )
 references = sa.Table(
     "reference_answers",
@@ -99,7 +104,7 @@ references = sa.Table(
     _id(),
     _link("case", "cases", index=True),
     *_required(sa.Text, "asked", "present", "origin", "actor", "at"),
-    sa.Column("supersedes", sa.ForeignKey("reference_answers.key"), index=True),
+    *_required(sa.Text, "supersedes"),
 )
 rests_on = sa.Table(
     "rests_on",
@@ -108,7 +113,12 @@ rests_on = sa.Table(
     _link("read", "reads", primary=True),
 )
 events = sa.Table(
-    "events", metadata, _key(), *_required(sa.Text, "at", "actor", "action"), *_required(sa.JSON, "detail")
+    "events",
+    metadata,
+    _key(),
+    _id(),
+    *_required(sa.Text, "at", "actor", "action"),
+    *_required(sa.JSON, "detail"),
 )
 
 # When a reader was first shown advice on a case: from then on their reads of it are aided.
@@ -126,10 +136,10 @@ drafts = sa.Table(
     _link("reader", "readers", primary=True),
     *_required(sa.JSON, "answer"),
 )
-# Who may be asked for a case, who has passed it on, and whose starter set it is in.
-eligible, passes, starters = (
+# Who may be asked for a case, who has passed it on, whose starter set it is in, and who has it offline.
+eligible, passes, starters, handouts = (
     sa.Table(name, metadata, _link("case", "cases", primary=True), _link("reader", "readers", primary=True))
-    for name in ("eligible", "passes", "starters")
+    for name in ("eligible", "passes", "starters", "handouts")
 )
 models = sa.Table(
     "models",
@@ -190,7 +200,8 @@ routes = sa.Table(
     "routes",
     metadata,
     _link("case", "cases", primary=True),
-    *_required(sa.Text, "action", "unread_action"),
+    sa.Column("action", sa.Text, nullable=False, index=True),
+    *_required(sa.Text, "unread_action"),
     sa.Column("reader", sa.ForeignKey("readers.key"), index=True),
     *_required(sa.Integer, "further_reads"),
     sa.Column("decision", sa.Text),

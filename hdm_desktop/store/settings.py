@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.words import fold_label
 from hdm_desktop.store import schema, sql
 from hdm_desktop.store.database import Tx
@@ -29,6 +30,21 @@ def label_keys(tx: Tx, names: Sequence[str]) -> tuple[int, ...]:
     return tuple(keys[fold_label(name)] for name in names)
 
 
+def rename_label(tx: Tx, key: int, name: str) -> None:
+    labels = schema.labels
+    if tx.scalar(sa.select(labels.c.key).where(labels.c.folded == fold_label(name), labels.c.key != key)):
+        raise HdmError(f'This project has, or once had, another label called "{name}".')
+    tx.execute(labels.update().filter_by(key=key).values(name=name, folded=fold_label(name)))
+
+
+def holds_cases(tx: Tx) -> bool:
+    return tx.scalar(sa.select(schema.cases.c.key).limit(1)) is not None
+
+
 def record(tx: Tx, actor: str, action: str, **detail: Any) -> None:
     """Add to the audit trail. `detail` must not identify a patient."""
-    sql.add(tx, schema.events, [{"at": sql.now(), "actor": actor, "action": action, "detail": detail}])
+    sql.add(
+        tx,
+        schema.events,
+        [{"id": uuid.uuid4().hex, "at": sql.now(), "actor": actor, "action": action, "detail": detail}],
+    )

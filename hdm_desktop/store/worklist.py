@@ -1,31 +1,108 @@
-"""The worklist's one query."""
+"""The worklist, a page at a time."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from hdm_desktop.domain.advice import Action
+from hdm_desktop.domain.words import fold
+from hdm_desktop.domain.worklist import Entry, Listing, Order, Query, Status, Which
 from hdm_desktop.store.database import Tx
-from hdm_desktop.store.schema import cases, reads, routes
+from hdm_desktop.store.schema import cases, eligible, handouts, passes, reads, routes, starters
+
+Condition = sa.ColumnElement[bool]
 
 
-class ListedRow(NamedTuple):
-    key: int
-    name: str
-    audit_rank: int | None
-    for_everyone: bool
-    pinned: int | None
-    action: str
-    unread_action: str
-    reader: int | None
-    signed: bool
+@dataclass(frozen=True)
+class Viewer:
+    """Whose list it is. `room` is how many cases their queue may hold today; None for any number."""
+
+    reader: int
+    blind_first: bool
+    limited: bool
+    room: int | None
 
 
-def load(tx: Tx, reader: int | None) -> list[ListedRow]:
-    """Every case by name, with whether `reader` has signed it."""
-    signed = cases.c.key.in_(sa.select(reads.c.case).where(reads.c.reader == reader))
-    statement = (
-        sa.select(*cases.c[ListedRow._fields[:5]], *routes.c[ListedRow._fields[5:8]], signed)
-        .join(routes, routes.c.case == cases.c.key)
-        .order_by(cases.c.folded)
+def load(tx: Tx, viewer: Viewer, query: Query) -> Listing:
+    def mine(table: sa.Table) -> Condition:
+        return cases.c.key.in_(sa.select(table.c.case).where(table.c.reader == viewer.reader))
+
+    signed, starter, joined = mine(reads), mine(starters), cases.join(routes, routes.c.case == cases.c.key)
+    status = sa.case(
+        (signed & (routes.c.action == Action.SETTLED), Status.SETTLED),
+        (signed & (routes.c.action == Action.ADJUDICATE), Status.IN_DOUBT),
+        (signed, Status.WAITING),
+        (cases.c.audit_rank.is_not(None) | starter | sa.literal(viewer.blind_first), Status.BLIND),
+        (routes.c.unread_action == Action.CONFIRM, Status.MODEL_SURE),
+        (routes.c.unread_action == Action.DEFER, Status.MODEL_UNSURE),
+        else_=Status.UNREAD,
     )
-    return list(map(ListedRow._make, tx.execute(statement).all()))
+    # The order never depends on advice, which would give a blind case's away.
+    in_queue_order = [~starter, cases.c.audit_rank.is_(None), cases.c.audit_rank, cases.c.folded]
+    wanted: Condition = sa.true()
+    if query.which is Which.QUEUE:
+        free = ~signed & ~mine(passes) & (mine(eligible) if viewer.limited else sa.true())
+        common = sa.select(cases.c.key).where(cases.c.for_everyone)
+        own = sa.select(routes.c.case).where(routes.c.reader == viewer.reader)
+        if tx.scalar(sa.select(cases.c.key).where(cases.c.key.in_(own), free).limit(1)):
+            wanted = free & cases.c.key.in_(
+                sa.union(own, common, sa.select(starters.c.case).filter_by(reader=viewer.reader))
+            )
+        else:  # someone with no cases of their own helps with the others', so that nobody waits
+            reserved = cases.c.key.in_(sa.select(handouts.c.case)) | cases.c.pinned.is_not_distinct_from(
+                sa.func.coalesce(routes.c.reader, 0)
+            )
+            wanted = free & (
+                cases.c.for_everyone
+                | starter
+                | routes.c.action.in_((Action.CONFIRM, Action.DEFER)) & ~reserved
+            )
+        if viewer.room is not None:
+            today = (
+                sa.select(cases.c.key)
+                .select_from(joined)
+                .where(wanted)
+                .order_by(*in_queue_order)
+                .limit(viewer.room)
+            )
+            wanted = cases.c.key.in_(today.correlate(None))
+    elif query.which is not Which.ALL:
+        wanted = signed & (routes.c.action == Action.ADJUDICATE) if query.which is Which.IN_DOUBT else signed
+    if query.search.strip():
+        wanted &= cases.c.folded.contains(fold(query.search), autoescape=True)
+    order = {
+        Order.QUEUE: in_queue_order if query.which is Which.QUEUE else [cases.c.folded],
+        Order.NAME: [cases.c.folded],
+        Order.NAME_DOWN: [cases.c.folded.desc()],
+        Order.NEWEST: [cases.c.key.desc()],
+        Order.STATUS: [status, cases.c.folded],
+    }[query.order]
+    page = (
+        sa.select(cases.c.key, cases.c.name, status, signed)
+        .select_from(joined)
+        .where(wanted)
+        .order_by(*order)
+    )
+    entries = [
+        Entry(key, name, Status(state), bool(read))
+        for key, name, state, read in tx.execute(page.limit(query.most)).all()
+    ]
+    total, counting = (
+        tx.scalar(sa.select(sa.func.count()).select_from(routes)) or 0,
+        sa.select(sa.func.count()).select_from(joined),
+    )
+    if len(entries) < query.most:
+        return Listing(entries, len(entries), total)
+    everything = query.which is Which.ALL and not query.search.strip()
+    return Listing(entries, total if everything else tx.scalar(counting.where(wanted)) or 0, total)
+
+
+def disputes(tx: Tx, most: int) -> list[tuple[int, str]]:
+    """The key and name of each case to adjudicate, audit cases first."""
+    statement = (
+        sa.select(cases.c.key, cases.c.name)
+        .join(routes, routes.c.case == cases.c.key)
+        .where(routes.c.action == Action.ADJUDICATE)
+    )
+    order = cases.c.audit_rank.is_(None), cases.c.audit_rank, cases.c.folded
+    return [(key, name) for key, name in tx.execute(statement.order_by(*order).limit(most))]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QFileDialog
 
 from hdm_desktop import __version__
-from hdm_desktop.ui import transfers
+from hdm_desktop.ui import care, transfers
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.command import Command, Needs
 from hdm_desktop.ui.keys_dialog import KeysDialog
@@ -21,6 +21,7 @@ from hdm_desktop.workflow import opening, places
 if TYPE_CHECKING:
     from hdm_desktop.ui.window import Window
 
+EXPORTS = {"trail": "the audit trail", "names": "the key to opaque names"}
 ABOUT = f"HDM Desktop {__version__}\n\nResearch software, not a medical device. A person always decides."
 
 
@@ -61,7 +62,9 @@ def _export(what: str) -> Command:
     def run(window: "Window") -> None:
         transfers.ask_export(window, window.session, what)
 
-    return Command(f"export_{what}", "File", f"Export {what}...", run, new_group=what == "decisions")
+    return Command(
+        f"export_{what}", "File", f"Export {EXPORTS.get(what, what)}...", run, new_group=what == "decisions"
+    )
 
 
 def _option(name: str, title: str) -> Command:
@@ -116,11 +119,17 @@ COMMANDS = (
         lambda win: transfers.ask_import_files(win, win.session),
     ),
     *map(_import, ("references", "reads", "scores")),
-    *map(_export, ("decisions", "reads", "references")),
+    *map(_export, ("decisions", "reads", "references", "trail", "names")),
     Command("quit", "File", "Quit", lambda win: win.close(), Needs.NOTHING, ("Ctrl+Q",), new_group=True),
     Command("task", "Project", "Labels and methods...", _edit_task),
+    Command("rename_label", "Project", "Rename a label...", care.rename_label),
     _option("blind_first", "Blind first: answer before seeing advice"),
     _option("switching", "Allow switching readers"),
+    Command("merge", "Project", "Merge a work package...", care.merge, new_group=True),
+    Command("backup", "Project", "Back up now", care.back_up),
+    Command("restore", "Project", "Restore a backup...", care.restore, Needs.NOTHING),
+    Command("check", "Project", "Check the store and the images", care.check),
+    Command("erase", "Project", "Erase a patient...", care.erase, new_group=True),
     *reading_commands.COMMANDS,
     *(_page(number, *page) for number, page in enumerate(PAGES.items(), start=1)),
     Command("guide", "Help", "Your first read", lambda win: win.go(ReadingPage).panel.guide.show()),

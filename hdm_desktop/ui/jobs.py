@@ -16,6 +16,7 @@ class Lane(Enum):
     """Each lane runs its jobs one after another, and none waits for another lane."""
 
     VIEW = auto()
+    LIST = auto()
     PAGE = auto()
     PIXELS = auto()
     AHEAD = auto()

@@ -24,7 +24,7 @@ class Notice(QFrame):
 
     def say(self, message: str, notes: list[str]) -> None:
         """A plain result goes by itself; one with notes stays until it is dismissed."""
-        self._show(f"{message} {notes[0]}" if len(notes) == 1 else message, notes, failed=False)
+        self._show(f"{message} {notes[0]}".strip() if len(notes) == 1 else message, notes, failed=False)
         if not notes:
             self._timer.start()
 

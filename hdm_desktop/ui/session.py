@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from hdm_desktop.domain.progress import Progress
 from hdm_desktop.ui.jobs import Job, Jobs, Lane
-from hdm_desktop.workflow import calibrating, modelling, scoring
+from hdm_desktop.workflow import calibrating, keeping, modelling, scoring
 from hdm_desktop.workflow.project import Project
 
 T = TypeVar("T")
@@ -90,13 +90,14 @@ class Session(QObject):
         )
 
     def keep_up(self) -> None:
-        """Score what lacks scores, then calibrate if that is due."""
+        """Score what lacks scores, then calibrate and back up if those are due."""
 
         def work(project: Project, progress: Progress) -> scoring.Scoring:
             result = scoring.Scoring()
             if scoring.is_due(project):
                 result = scoring.score(project, self.worker, progress)
             calibrating.keep_current(project, progress)
+            keeping.back_up_if_due(project)
             return result
 
         def done(result: scoring.Scoring) -> None:

@@ -39,10 +39,12 @@ class ReaderSwitcher(QComboBox):
 
     def _show(self, allowed: bool, members: list[str]) -> None:
         actor = self._session.project.actor
-        if not allowed and fold(actor) != fold(login()):
-            self._session.act_as(login())
+        home = self._session.project.package_of or login()
+        self.setEnabled(not self._session.project.package_of)
+        if not allowed and fold(actor) != fold(home):
+            self._session.act_as(home)
             return
-        names = list({fold(name): name for name in (login(), *(members if allowed else ()), actor)}.values())
+        names = list({fold(name): name for name in (home, *(members if allowed else ()), actor)}.values())
         if (names, allowed) != (self._names, self._allowed) or not self.count():
             self._names, self._allowed = names, allowed
             self.clear()

@@ -6,10 +6,17 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from hdm_desktop.domain.words import count
+from hdm_desktop.ui.import_dialog import ImportDialog
 from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import exporting, importing_images, importing_tables
 
-TABLES = "Tables (*.csv *.tsv *.txt);;All files (*)"
+TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.jsonl);;All files (*)"
+SCOPES = {
+    "Table (*.csv *.tsv)": exporting.Scope(),
+    "De-identified, with opaque case names (*.csv *.tsv)": exporting.Scope(opaque=True),
+    "With patient ids and notes (*.csv *.tsv)": exporting.Scope(patients=True),
+    "With best guesses on unsettled cases (*.csv *.tsv)": exporting.Scope(everything=True),
+}
 
 
 def import_images(
@@ -37,20 +44,32 @@ def ask_import_files(parent: QWidget, session: Session) -> None:
 
 
 def ask_import_table(parent: QWidget, session: Session, what: str) -> None:
-    if paths := [
-        Path(name) for name in QFileDialog.getOpenFileNames(parent, f"Tables of {what}", "", TABLES)[0]
-    ]:
-        load = importing_tables.IMPORTS[what]
+    if name := QFileDialog.getOpenFileName(parent, f"A table of {what}", "", TABLES)[0]:
+        import_table(parent, session, what, Path(name))
+
+
+def import_table(parent: QWidget, session: Session, what: str, path: Path) -> None:
+    """Show the table first, and import it as the user confirms it."""
+    dialog = ImportDialog(parent, session, what, path)
+
+    def start() -> None:
+        load, layout = importing_tables.IMPORTS[what], dialog.chosen_layout()
         session.perform(
-            f"Importing {what}", lambda p, _: load(p, paths), lambda result: _report(session, result)
+            f"Importing {what}", lambda p, _: load(p, [path], layout), lambda result: _report(session, result)
         )
+
+    dialog.accepted.connect(start)
+    dialog.open()
 
 
 def ask_export(parent: QWidget, session: Session, what: str) -> None:
-    if name := QFileDialog.getSaveFileName(parent, f"Export {what}", f"{what}.csv", TABLES)[0]:
+    """The file dialog's list of types says how much the table may tell."""
+    offered = {name: scope for name, scope in SCOPES.items() if what == "decisions" or not scope.everything}
+    name, kind = QFileDialog.getSaveFileName(parent, f"Export {what}", f"{what}.csv", ";;".join(offered))
+    if name:
         session.perform(
             f"Exporting {what}",
-            lambda project, _: exporting.export(project, what, Path(name)),
+            lambda project, _: exporting.export(project, what, Path(name), scope=offered[kind]),
             lambda rows: session.said.emit(f"Wrote {count(rows, 'row')} to {name}.", []),
         )
 

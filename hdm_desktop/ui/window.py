@@ -19,7 +19,7 @@ from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.session import Session
 from hdm_desktop.ui.workspace import P, Workspace
-from hdm_desktop.workflow import demo, modelling, opening
+from hdm_desktop.workflow import demo, keeping, modelling, opening
 from hdm_desktop.workflow.project import Project
 
 
@@ -80,6 +80,19 @@ class Window(QMainWindow):
 
         self._open(lambda: demo.open_demo(folder), fill)
 
+    def reopen(self, change: Callable[[], Project]) -> None:
+        """Make a change after which the project must be opened afresh, and stay on this page."""
+        self._open(change, page=type(self.workspace.page) if self.workspace else ReadingPage)
+
+    def restore(self, folder: Path, backup: Path) -> None:
+        told: list[str] = []
+
+        def load() -> Project:
+            told.append(keeping.restore(folder, backup))
+            return opening.open_project(folder)
+
+        self._open(load, lambda: self.notice.say("", told))
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
@@ -125,8 +138,7 @@ class Window(QMainWindow):
         self.jobs.run(Lane.LONG, lambda _: load(), show, topic="open")
 
     def _change_task(self, task: Task) -> None:
-        assert self.workspace
-        self._open(partial(opening.change_task, self.session.project, task), page=type(self.workspace.page))
+        self.reopen(partial(opening.change_task, self.session.project, task))
 
     def _show(self, workspace: Workspace) -> None:
         self._layout.replaceWidget(self._content, workspace)

@@ -3,8 +3,9 @@
 import uuid
 from dataclasses import dataclass
 
+import numpy as np
+
 from hdm_desktop.decide.arrays import answered
-from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome
 from hdm_desktop.store import answers, worklist
@@ -12,6 +13,8 @@ from hdm_desktop.workflow import audit, packing, reading, upkeep
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
+
+MOST_LISTED = 5000
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,7 @@ class Dispute:
 def disputes(project: Project) -> list[tuple[int, str]]:
     """The key and name of each case to adjudicate, audit cases first."""
     with project.reading() as tx:
-        rows = [row for row in worklist.load(tx, None) if row.action == Action.ADJUDICATE]
-    return [
-        (row.key, row.name) for row in sorted(rows, key=lambda row: (row.audit_rank is None, row.audit_rank))
-    ]
+        return worklist.disputes(tx, MOST_LISTED)
 
 
 def open_dispute(project: Project, key: int) -> Dispute:
@@ -46,11 +46,26 @@ def open_dispute(project: Project, key: int) -> Dispute:
         ledger = Ledger(State(project, tx), [key])
         is_audit = bool(ledger.audit[0]) and ledger.origins[0] is None
         reads = reading.signed_reads(ledger, ledger.unaided if is_audit and len(ledger.unaided) else None)
+        if ledger.cases[0].conflict:
+            reads = _both_sides(ledger)
         kept = None if is_audit else _kept(ledger)
         reference = Answer(project.names(ledger.references[0] == 1)) if (ledger.truth >= 0).any() else None
     return Dispute(
         key, ledger.cases[0].name, reading.case_images(project, key), is_audit, tuple(reads), kept, reference
     )
+
+
+def _both_sides(ledger: Ledger) -> list[reading.SignedRead]:
+    """Every read that nothing supersedes, and the references likewise."""
+    project, tx = ledger.state.project, ledger.state.tx
+    current = {
+        read.key for reads in answers.lineages(tx, ledger.only).values() for read in answers.current(reads)
+    }
+    reads = reading.signed_reads(ledger, np.flatnonzero([read.key in current for read in ledger.reads]))
+    references = project.ticks(answers.load_references(tx, ledger.only))
+    return reads + [
+        reading.SignedRead("Reference", Answer(project.names(ticks == 1)), False) for ticks in references
+    ]
 
 
 def _kept(ledger: Ledger) -> tuple[str, ...]:

@@ -9,10 +9,12 @@ import numpy as np
 from hdm_desktop.decide.arrays import Bools
 from hdm_desktop.domain.advice import Advice, Decision, Route
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.names import case_name
 from hdm_desktop.domain.words import fold
 from hdm_desktop.exchange import tables
 from hdm_desktop.store import cases, readers
 from hdm_desktop.store.database import Tx
+from hdm_desktop.workflow import naming
 from hdm_desktop.workflow.assessing import assess
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -29,11 +31,11 @@ def find_case(project: Project, name: str) -> int:
 
 def advise(project: Project, names: Sequence[str] = (), eligible: Path | None = None) -> Iterator[Advice]:
     """The lead's view of the named cases, or of all. `eligible` is a table of who may be asked for which."""
-    pairs = tables.read_pairs(eligible) if eligible else None
+    table = tables.read_pairs(eligible, project.task) if eligible else None
     with project.reading() as tx:
         state = State(project, tx)
         keys = [_find(tx, name) for name in names] or cases.all_keys(tx)
-        may_ask = None if pairs is None else _admit(state, pairs)
+        may_ask = None if table is None else _admit(state, table)
         for start in range(0, len(keys), CHUNK):
             ledger = Ledger(state, keys[start : start + CHUNK])
             allowed = None if may_ask is None else _allowed(ledger, may_ask)
@@ -65,16 +67,17 @@ def advice_for(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = 
 
 
 def _find(tx: Tx, name: str) -> int:
-    if key := cases.find(tx, name) or cases.find(tx, tables.case_name(name)):
+    if key := cases.find(tx, name) or cases.find(tx, case_name(name)):
         return key
     raise HdmError(f'This project has no case "{name}".')
 
 
-def _admit(state: State, pairs: list[tuple[str, str]]) -> dict[str, list[int]]:
+def _admit(state: State, table: tables.Pairs) -> dict[str, list[int]]:
     """Readers' rows by folded case name. Whoever the table names may be asked, even if never seen before."""
     rows = {fold(reader.name): row for row, reader in enumerate(state.readers)}
     may_ask: dict[str, list[int]] = {}
-    for case, name in pairs:
+    meant = naming.resolve(state.tx, table.cases)
+    for case, name in zip(map(meant.__getitem__, table.cases), table.readers, strict=True):
         if (row := rows.setdefault(fold(name), len(rows))) == len(state.readers):
             state.readers.append(readers.newcomer(name, 1 + max((r.key for r in state.readers), default=0)))
         may_ask.setdefault(fold(case), []).append(row)

@@ -11,7 +11,6 @@ from hdm_desktop.decide.arrays import Bools, Floats, Ints, answered, as_ticks, o
 from hdm_desktop.decide.routing import Standing, Why
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.records import Origin
-from hdm_desktop.workflow import audit
 from hdm_desktop.workflow.ledger import Ledger
 
 MOST_READERS = 10
@@ -25,6 +24,7 @@ class Rule(IntEnum):
     AUDIT_WAITING = 102
     AUDIT_DISPUTED = 103
     BUDGET_SPENT = 104
+    CONFLICT = 105
 
 
 _ACTIONS = (Action.SETTLED, Action.ADJUDICATE, Action.CONFIRM, Action.DEFER)
@@ -90,7 +90,7 @@ def assess(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = Fals
 
     settled = np.isin(why, (Why.SURE, Rule.REFERENCE, Rule.OWN_READ))
     tried = (reads > 0) | (passed.any(axis=1) & (not as_unread))
-    stuck = np.isin(why, (Rule.AUDIT_DISPUTED, Rule.BUDGET_SPENT)) | (tried & ~left)
+    stuck = np.isin(why, (Rule.AUDIT_DISPUTED, Rule.BUDGET_SPENT, Rule.CONFLICT)) | (tried & ~left)
     sure = np.isin(why, (Why.MODEL_SURE, Why.MODEL_KEPT)) & (reads == 0)
     actions = [_ACTIONS[at] for at in np.select([settled, stuck, sure], [0, 1, 2], 3).tolist()]
     return Assessment(ledger, posterior, standing, actions, allowed, decided, reads)
@@ -107,11 +107,12 @@ def _overrule(ledger: Ledger, posterior: Floats, standing: Standing, decided: Bo
         chosen = one_hot(own.answers, posterior.shape[-1])
         standing.probability[own.case] = (posterior[own.case] * chosen).sum(axis=-1).min(axis=1)
     else:
-        tally = audit.unaided_tally(ledger)
+        tally = ledger.unaided_tally
         split = (tally > 0).sum(axis=-1) > 1
         disputed = ledger.audit & split.any(axis=1)
         standing.why[disputed] = Rule.AUDIT_DISPUTED
         standing.doubtful[disputed] = (tally[:, 0] > 0 if task.single else split)[disputed]
+    standing.why[np.array([case.conflict for case in ledger.cases], bool)] = Rule.CONFLICT
     # A person's own unaided read calibrates the model, but their last word on the case may be a revision.
     referenced = np.array([origin not in (None, Origin.SOLO) for origin in ledger.origins], bool)
     standing.why[referenced] = Rule.REFERENCE

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from hdm_desktop.decide.arrays import Bools, Floats, Ints, answered, as_ticks, question_shape
+from hdm_desktop.decide.arrays import Bools, Ints, answered
 from hdm_desktop.decide.calibration import shortfall
 from hdm_desktop.domain.draws import sets_thresholds
 from hdm_desktop.domain.records import Origin
@@ -61,6 +61,8 @@ def draw(state: State) -> list[int]:
 
     Returns the keys of the cases that joined or left the audit.
     """
+    if state.project.package_of:  # the lead's project has drawn them
+        return []
     ledger, share = Ledger(state), state.project.task.audit
     rows, order, done = ledger.cases, drawn(ledger), len(resolved(ledger))
     imported = Origin.IMPORTED in ledger.origins
@@ -89,38 +91,20 @@ def draw(state: State) -> list[int]:
     return [rows[row].key for row in set(order) ^ set(new_order)]
 
 
-def unaided_tally(ledger: Ledger) -> Floats:
-    """(N, Q, C) unaided votes."""
-    task, votes = ledger.state.project.task, ledger.history[ledger.unaided]
-    return votes.tally(len(ledger.cases), question_shape(len(task.labels), task.single)[1])
-
-
-def reads_needed(state: State) -> int:
-    return 1 if state.alone else 2
-
-
 def resolve(ledger: Ledger) -> None:
-    """Make a reference where an audit case's unaided reads agree: a lead of two, or one person's own read."""
-    state, project, tally = ledger.state, ledger.state.project, unaided_tally(ledger)
-    ranked = np.sort(tally, axis=-1)
-    asked = ranked[..., -1] > 0
-    agreed = ((ranked[..., -1] - ranked[..., -2] >= reads_needed(state)) | ~asked).all(axis=1) & asked.any(
-        axis=1
-    )
-    present = as_ticks(tally.argmax(axis=-1), len(project.label_keys), project.task.single)
-    asked = np.broadcast_to(asked, present.shape)
-    unaided = ledger.unaided
+    """Make a reference of each audit case whose unaided reads agree and that has none."""
+    state, project, unaided = ledger.state, ledger.state.project, ledger.unaided
     new = [
         answers.NewReference(
             id=uuid.uuid4().hex,
             case=ledger.cases[row].key,
-            asked=project.pack(asked[row]),
-            present=project.pack(present[row]),
+            asked=project.pack(ledger.agreed[row] >= 0),
+            present=project.pack(ledger.agreed[row] == 1),
             origin=Origin.SOLO if state.alone else Origin.AUDIT,
             rests_on=[ledger.reads[at].key for at in unaided[ledger.history.case[unaided] == row]],
         )
-        for row in np.flatnonzero(ledger.audit & agreed)
-        if ledger.origins[row] is None
+        for row in np.flatnonzero(ledger.audit & answered(ledger.agreed))
+        if ledger.origins[row] is None and not (ledger.cases[row].conflict or project.package_of)
     ]
     add_references(state, new)
 

@@ -41,16 +41,22 @@ def is_due(project: Project) -> bool:
     """Whether calibrating is possible, and enough has changed to make it worth doing unasked."""
     with project.reading() as tx:
         state = State(project, tx)
-        if not state.model("scorer") or (state.fit and state.fit.provenance.carried_from):
+        if project.package_of or not state.model("scorer"):
+            return False
+        last = state.fit.provenance if state.fit else None
+        if last and (
+            last.carried_from
+            or (last.last_reference, last.scored) == (answers.last_reference(tx), _scored(state))
+        ):
             return False
         ledger = Ledger(state)
         usable = usable_cases(ledger)
         if audit.missing(ledger, usable):
             return False
-        if state.fit is None:
+        if last is None:
             return True
         fitting, held, _ = audit.sides(ledger)
-        last, references = state.fit.provenance, int(((fitting | held) & usable).sum())
+        references = int(((fitting | held) & usable).sum())
         changed = max(abs(references - last.references), answers.last_reference(tx) - last.last_reference)
         return changed >= max(1, REFIT_AFTER * last.references)
 
@@ -122,6 +128,10 @@ def _install(project: Project, tx: Tx, fit: fits.Fit, restart_watch: bool) -> No
     upkeep.rebuild(project, tx)
 
 
+def _scored(state: State) -> int:
+    return outputs.count_scored(state.tx, state.settings["scorer"])
+
+
 def _usual(ledger: Ledger) -> tuple[list[str], bool]:
     """The body parts that are usual among the references, and whether lateral views are."""
     rows = [case for case, origin in zip(ledger.cases, ledger.origins, strict=True) if origin]
@@ -174,7 +184,9 @@ def _fit(state: State) -> fits.Fit:
     behind = _promised_patients(project, calibration)
     own_reading = any(ledger.origins[row] == Origin.SOLO for row in rows)
     last, bound = answers.last_reference(state.tx), drift.miss_bound(behind, task.alpha)
-    provenance = fits.Provenance(state.wanted, len(rows), last, behind, bound, own_reading, *_usual(ledger))
+    provenance = fits.Provenance(
+        state.wanted, len(rows), last, _scored(state), behind, bound, own_reading, *_usual(ledger)
+    )
     return fits.Fit(calibration, Fusion(weights), rejector, provenance)
 
 

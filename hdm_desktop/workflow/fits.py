@@ -28,6 +28,7 @@ class Provenance:
     made_for: dict[str, Any]
     references: int
     last_reference: int
+    scored: int
     patients: int  # the n of the promise
     bound: float
     own_reading: bool

@@ -9,19 +9,17 @@ from itertools import count as naturals
 from pathlib import Path
 
 from hdm_desktop.domain.errors import HdmError, ImageError
+from hdm_desktop.domain.names import case_name, chexpert_patient, parts, without_zeros
 from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import fold
-from hdm_desktop.exchange.tables import case_name
 from hdm_desktop.imaging import archives, files, folders
 from hdm_desktop.store import cases, outputs, settings
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import upkeep
 from hdm_desktop.workflow.importing_tables import Imported
-from hdm_desktop.workflow.project import Project
+from hdm_desktop.workflow.project import COPIES, Project
 from hdm_desktop.workflow.threads import in_threads
-
-COPIES = "images"
 
 
 @dataclass
@@ -123,6 +121,7 @@ class _Library:
             name = (not namesakes and self._by_study.get((file.study, file.patient))) or self._free_name(
                 source
             )
+            file = replace(file, patient=file.patient or chexpert_patient(str(source)))
             self._register(name, file)
             self.new.append((name, file))
         elif fold(case := self._by_hash[twin.sha256]) != fold(case_name(source.name)) and not stored:
@@ -153,8 +152,13 @@ class _Library:
             self._by_study.setdefault((file.study, file.patient), name)
 
     def _free_name(self, path: Path) -> str:
-        """The file's name, which a case with no image may already bear; else that name with a number."""
-        stem = case_name(path.name).encode(errors="replace").decode().strip() or "image"
+        """A case with no image that a table named after this file; else the file's name, numbered if taken."""
+        text = str(path).encode(errors="replace").decode()
+        stem = (case_name(text) if case_name(text) != text else parts(text)[-1]).strip() or "image"
+        with_folders = ["/".join([*parts(text)[start:-1], stem]) for start in range(len(parts(text)))]
+        for name in (*with_folders, without_zeros(stem)):
+            if fold(name) in self._patients and fold(name) not in self._taken:
+                return name
         names = (stem if number == 1 else f"{stem}~{number}" for number in naturals(self._next.get(stem, 1)))
         name = next(name for name in names if fold(name) not in self._taken)
         self._next[stem] = int(name.removeprefix(stem)[1:] or 1)

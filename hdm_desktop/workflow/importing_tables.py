@@ -1,7 +1,6 @@
 """Importing scores, reads and references. Each import is all or nothing, and changes nothing twice."""
 
 import hashlib
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,14 +9,25 @@ import numpy as np
 
 from hdm_desktop.decide.arrays import Floats, Ints
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.layout import IGNORE, ROLES, Layout, Preview
 from hdm_desktop.domain.records import Model, ModelKind, Origin
-from hdm_desktop.domain.words import count, fold
+from hdm_desktop.domain.words import count, fold, fold_label
 from hdm_desktop.exchange import tables
+from hdm_desktop.exchange.sheets import read_sheet
+from hdm_desktop.exchange.tables import AS_IT_STANDS
 from hdm_desktop.store import answers, cases, outputs, pairs, settings
 from hdm_desktop.store.database import Tx
-from hdm_desktop.workflow import audit, team, upkeep
+from hdm_desktop.workflow import audit, naming, team, upkeep
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
+
+PREVIEW_ROWS = 8
+_READERS = {
+    "scores": tables.read_scores,
+    "reads": tables.read_reads,
+    "references": tables.read_references,
+    "eligible": tables.read_pairs,
+}
 
 
 @dataclass
@@ -33,20 +43,41 @@ class Imported:
         )
 
 
-def import_reads(project: Project, paths: Sequence[Path]) -> Imported:
-    parsed, result = [tables.read_reads(path, project.task) for path in paths], Imported("read")
+def import_reads(project: Project, paths: Sequence[Path], layout: Layout = AS_IT_STANDS) -> Imported:
+    parsed, result = [tables.read_reads(path, project.task, layout) for path in paths], Imported("read")
     with project.writing() as tx:
         for table in parsed:
-            keys, readers = _admit(project, tx, table, result), team.enrol(tx, table.readers)
+            (keys, names), readers = _admit(project, tx, table, result), team.enrol(tx, table.readers)
+            who = {name: fold(name) for name in readers}
             new: dict[bool, dict[str, answers.NewRead]] = {False: {}, True: {}}
             for row, (asked, present, content) in enumerate(_packed(project, table.ticks)):
-                reader, aided, outcome = readers[table.readers[row]], table.aided[row], table.outcomes[row]
-                other = table.others[row]
+                reader, aided, outcome = table.readers[row], table.aided[row], table.outcomes[row]
+                other, note, sides = table.others[row], table.remarks[row], table.sides[row]
                 id_ = _id(
-                    "read", fold(table.cases[row]), fold(table.readers[row]), content, aided, outcome, other
+                    "read",
+                    names[row],
+                    who[reader],
+                    content,
+                    aided,
+                    outcome,
+                    other,
+                    note,
+                    sorted(sides.items()),
                 )
+                packed = {str(project.label_key(label)): side for label, side in sides.items()} or None
                 new[aided][id_] = answers.NewRead(
-                    id_, keys[row], reader.key, asked, present, aided, "imported", outcome, other=other
+                    id_,
+                    keys[row],
+                    readers[reader].key,
+                    asked,
+                    present,
+                    aided,
+                    "imported",
+                    outcome,
+                    False,
+                    other,
+                    note,
+                    sides=packed,
                 )
             # Where a table holds both, the aided read is the revision.
             added = sum(answers.add_reads(tx, list(new[aided].values()), project.actor) for aided in new)
@@ -54,17 +85,20 @@ def import_reads(project: Project, paths: Sequence[Path]) -> Imported:
         return _finish(project, tx, result)
 
 
-def import_references(project: Project, paths: Sequence[Path]) -> Imported:
-    parsed, result = [tables.read_references(path, project.task) for path in paths], Imported("reference")
+def import_references(project: Project, paths: Sequence[Path], layout: Layout = AS_IT_STANDS) -> Imported:
+    parsed, result = (
+        [tables.read_references(path, project.task, layout) for path in paths],
+        Imported("reference"),
+    )
     with project.writing() as tx:
         for table in parsed:
-            keys = _admit(project, tx, table, result)
+            keys, names = _admit(project, tx, table, result)
             new = {
                 key: answers.NewReference(
-                    _id("reference", fold(name), content), key, asked, present, Origin.IMPORTED
+                    _id("reference", name, content), key, asked, present, Origin.IMPORTED
                 )
                 for key, name, (asked, present, content) in zip(
-                    keys, table.cases, _packed(project, table.ticks), strict=True
+                    keys, names, _packed(project, table.ticks), strict=True
                 )
             }
             added = audit.add_references(State(project, tx), list(new.values()))
@@ -72,18 +106,23 @@ def import_references(project: Project, paths: Sequence[Path]) -> Imported:
         return _finish(project, tx, result)
 
 
-def import_scores(project: Project, paths: Sequence[Path], extend: bool = False) -> Imported:
+def import_scores(
+    project: Project, paths: Sequence[Path], layout: Layout = AS_IT_STANDS, extend: bool = False
+) -> Imported:
     """The tables together become the active model.
 
     They are more output of the active table's model instead, so that its calibration holds, where they
     repeat some of its scores exactly and contradict none, or where the user says so with `extend`.
     """
-    parsed, result = [tables.read_scores(path, project.task) for path in paths], Imported("scored case")
+    parsed, result = (
+        [tables.read_scores(path, project.task, layout) for path in paths],
+        Imported("scored case"),
+    )
     with project.writing() as tx:
         vectors: dict[int, Floats] = {}
         digest = hashlib.sha256(repr(project.label_keys).encode())
         for table in parsed:
-            for row, key in enumerate(_admit(project, tx, table, result)):
+            for row, key in enumerate(_admit(project, tx, table, result)[0]):
                 if (vectors.setdefault(key, table.scores[row]) != table.scores[row]).any():
                     raise table.sheet.error(
                         row, "case", "another of these tables gives this case other scores"
@@ -111,30 +150,68 @@ def import_scores(project: Project, paths: Sequence[Path], extend: bool = False)
         return _finish(project, tx, result)
 
 
-def import_eligible(project: Project, paths: Sequence[Path]) -> Imported:
+def import_eligible(project: Project, paths: Sequence[Path], layout: Layout = AS_IT_STANDS) -> Imported:
     """The tables replace the project's list of who may be asked for which case. No table lifts the limit."""
-    listed = [pair for path in paths for pair in tables.read_pairs(path)]
+    parsed, result = (
+        [tables.read_pairs(path, project.task, layout) for path in paths],
+        Imported("eligible pair"),
+    )
     with project.writing() as tx:
-        keys = cases.ensure(tx, [case for case, _ in listed], project.task.seed)
-        readers = team.enrol(tx, [reader for _, reader in listed])
-        old, new = (
-            set(pairs.load(tx, "eligible")),
-            {(keys[case], readers[reader].key) for case, reader in listed},
-        )
+        old, new = set(pairs.load(tx, "eligible")), set[tuple[int, int]]()
+        for table in parsed:
+            (keys, _), readers = _admit(project, tx, table, result), team.enrol(tx, table.readers)
+            new.update(zip(keys, (readers[name].key for name in table.readers), strict=True))
         pairs.clear(tx, "eligible")
         pairs.add(tx, "eligible", new)
         settings.save(tx, eligibility=bool(paths))
-        return _finish(project, tx, Imported("eligible pair", len(new - old), len(new & old)))
+        result.added, result.known = len(new - old), len(new & old)
+        return _finish(project, tx, result)
 
 
-def _admit(project: Project, tx: Tx, table: tables.Table, result: Imported) -> list[int]:
-    """Each row's case, made where new. A table's patient replaces the one from an image's header."""
-    keys = cases.ensure(tx, table.cases, project.task.seed)
+def preview(project: Project, what: str, path: Path, layout: Layout) -> Preview:
+    """Read a table without importing it."""
+    problem = ""
+    try:
+        _READERS[what](path, project.task, layout)
+    except HdmError as error:
+        problem = str(error)
+    try:
+        sheet = read_sheet(path, layout.columns)
+    except HdmError:
+        sheet = read_sheet(path)
+    known = {fold_label(name): name for name in (*ROLES, *project.task.labels)}
+    taken = {at: known.get(meaning, IGNORE) for meaning, at in sheet.columns.items()}
+    taken_as = [
+        layout.columns.get(heading, taken.get(at, IGNORE)) for at, heading in enumerate(sheet.headings)
+    ]
+    return Preview(
+        sheet.headings,
+        taken_as,
+        [row[: len(taken_as)] for row in sheet.rows[:PREVIEW_ROWS]],
+        len(sheet.rows),
+        problem,
+    )
+
+
+def _admit(project: Project, tx: Tx, table: tables.Table, result: Imported) -> tuple[list[int], list[str]]:
+    """Each row's case, made where new, and its folded name. A table's patient replaces an image header's."""
+    names = naming.resolve(tx, table.cases)
+    keys, folded = (
+        cases.ensure(tx, names.values(), project.task.seed),
+        {typed: fold(name) for typed, name in names.items()},
+    )
+    first: dict[str, str] = {}
+    for typed, name in folded.items():
+        if fold(first.setdefault(name, typed)) != fold(typed):
+            raise table.sheet.error(
+                table.cases.index(typed), "case", f'"{first[name]}" means the same case; write it one way'
+            )
     cases.set_patients(
-        tx, {keys[c]: patient for c, patient in zip(table.cases, table.patients, strict=True) if patient}
+        tx,
+        {keys[names[c]]: patient for c, patient in zip(table.cases, table.patients, strict=True) if patient},
     )
     result.notes += table.notes
-    return [keys[name] for name in table.cases]
+    return [keys[names[typed]] for typed in table.cases], [folded[typed] for typed in table.cases]
 
 
 def _packed(project: Project, ticks: Ints) -> list[tuple[str, str, str]]:
@@ -152,7 +229,7 @@ def _packed(project: Project, ticks: Ints) -> list[tuple[str, str, str]]:
 
 
 def _id(*content: object) -> str:
-    return uuid.uuid5(uuid.NAMESPACE_OID, "\0".join(map(str, content))).hex
+    return hashlib.blake2b("\0".join(map(str, content)).encode(), digest_size=16).hexdigest()
 
 
 def _finish(project: Project, tx: Tx, result: Imported) -> Imported:
@@ -162,7 +239,7 @@ def _finish(project: Project, tx: Tx, result: Imported) -> Imported:
     return result
 
 
-IMPORTS: dict[str, Callable[[Project, Sequence[Path]], Imported]] = {
+IMPORTS: dict[str, Callable[[Project, Sequence[Path], Layout], Imported]] = {
     "scores": import_scores,
     "reads": import_reads,
     "references": import_references,

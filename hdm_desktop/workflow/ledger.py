@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hdm_desktop.decide import profiles
-from hdm_desktop.decide.arrays import Bools, Floats, Ints, as_answers
+from hdm_desktop.decide.arrays import Bools, Floats, Ints, as_answers, as_ticks, question_shape
 from hdm_desktop.decide.votes import Votes
 from hdm_desktop.domain.records import Origin
 from hdm_desktop.store import answers, cases, pairs, sql
@@ -63,14 +63,18 @@ class Ledger:
         return self.history.case * len(self.state.readers) + self.history.reader
 
     @cached_property
+    def _ranks(self) -> Ints:
+        return np.array([read.rank for read in self.reads], np.int64)
+
+    @cached_property
     def latest(self) -> Ints:
         """The place in `reads` of each reader's latest read of each case."""
-        return _last_of_each(self._codes)
+        return _last_of_each(self._codes, self._ranks)
 
     @cached_property
     def counted(self) -> Ints:
         """The places of the reads that profiles count: the latest unaided one and the latest aided one."""
-        return _last_of_each(2 * self._codes + self.history.aided)
+        return _last_of_each(2 * self._codes + self.history.aided, self._ranks)
 
     @cached_property
     def unaided(self) -> Ints:
@@ -86,10 +90,50 @@ class Ledger:
         return current
 
     @cached_property
+    def unaided_tally(self) -> Floats:
+        """(N, Q, C) unaided votes."""
+        task, votes = self.state.project.task, self.history[self.unaided]
+        return votes.tally(len(self.cases), question_shape(len(task.labels), task.single)[1])
+
+    @cached_property
+    def agreed(self) -> Ints:
+        """(N, L) ticks where a case's unaided reads agree on every label asked; else -1 throughout.
+
+        That takes two readers and a majority, or the one read of a person who works alone.
+        """
+        task, ranked = self.state.project.task, np.sort(self.unaided_tally, axis=-1)
+        asked, clear = (
+            ranked[..., -1] > 0,
+            (ranked[..., -1] > ranked[..., -2]) & (ranked[..., -1] >= self.state.reads_to_agree),
+        )
+        ticks = as_ticks(self.unaided_tally.argmax(axis=-1), len(task.labels), task.single)
+        return np.where(asked & (clear | ~asked).all(axis=1, keepdims=True), ticks, -1)
+
+    @cached_property
     def reference_rows(self) -> list[answers.ReferenceRow]:
-        """One person's own reading stands as the reference only while they work alone."""
+        """At most one for a case, and none where a merge has left two that differ.
+
+        A reference that restates reads stands only while they bear it out, which one person's own
+        reading does only while they work alone.
+        """
         rows = answers.load_references(self.state.tx, self.only)
-        return rows if self.state.alone else [row for row in rows if row.origin != Origin.SOLO]
+        entered = [row for row in rows if row.origin not in (Origin.SOLO, Origin.AUDIT)]
+        chosen: dict[int, answers.ReferenceRow | None] = {}
+        for row in sorted(entered, key=lambda row: (row.origin, row.id)):
+            same = (first := chosen.get(row.case, row)) and (first.asked, first.present) == (
+                row.asked,
+                row.present,
+            )
+            chosen[row.case] = row if same else None
+        if restated := [
+            row for row in rows if row.case not in chosen and (self.state.alone or row.origin == Origin.AUDIT)
+        ]:
+            reads = Ledger(self.state, [row.case for row in restated])
+            holds = (
+                reads.agreed[reads.rows([row.case for row in restated])] == self.state.project.ticks(restated)
+            ).all(axis=1)
+            chosen |= {row.case: row for row, stands in zip(restated, holds, strict=True) if stands}
+        return [row for row in chosen.values() if row]
 
     @cached_property
     def origins(self) -> list[str | None]:
@@ -111,12 +155,19 @@ class Ledger:
 
     def independent_truth(self, votes: Votes) -> Ints:
         """(M, Q): each vote's reference, unless that rests on the same reader's read."""
-        resting, readers = answers.dependent_readers(self.state.tx, self.only), len(self.state.readers)
+        current, readers = {row.key for row in self.reference_rows}, len(self.state.readers)
+        resting = [
+            (case, reader)
+            for key, case, reader in answers.dependent_readers(self.state.tx, self.only)
+            if key in current
+        ]
         codes = self.rows([case for case, _ in resting]) * readers + self.state.reader_rows(
             [r for _, r in resting]
         )
+        # Every unaided read of an audit case has a say in its reference, whenever it came.
+        voted = np.array([origin == Origin.AUDIT for origin in self.origins], bool)[votes.case]
         return np.where(
-            np.isin(votes.case * readers + votes.reader, codes)[:, None], -1, self.truth[votes.case]
+            (voted | np.isin(votes.case * readers + votes.reader, codes))[:, None], -1, self.truth[votes.case]
         )
 
     def paired(self, kind: pairs.Kind) -> Bools:
@@ -138,7 +189,8 @@ class Ledger:
         )
 
 
-def _last_of_each(groups: Ints) -> Ints:
-    """The last place of each value, in order of value."""
-    last: Ints = len(groups) - 1 - np.unique(groups[::-1], return_index=True)[1]
+def _last_of_each(groups: Ints, ranks: Ints) -> Ints:
+    """The place of the highest rank in each group, in order of group."""
+    order = np.lexsort((ranks, groups))
+    last: Ints = order[np.diff(groups[order], append=-1) != 0]
     return last

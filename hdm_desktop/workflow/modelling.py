@@ -60,7 +60,7 @@ def models(project: Project) -> Models:
     with project.reading() as tx:
         state = State(project, tx)
         scorer, guide = state.model("scorer"), state.model("guide")
-        scored = len(outputs.scored_cases(tx, state.settings["scorer"])) if scorer else 0
+        scored = outputs.count_scored(tx, state.settings["scorer"]) if scorer else 0
         warning = catalogue.warning(guide) if guide else ""
         return Models(scorer, guide, warning, len(cases.all_keys(tx)), scored, outputs.count_objections(tx))
 

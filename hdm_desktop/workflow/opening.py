@@ -1,17 +1,18 @@
 """Making and opening projects, and their settings."""
 
+import secrets
 import uuid
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.task import Task
 from hdm_desktop.domain.words import listing
 from hdm_desktop.exchange.task_file import presets, read_task, write_task
-from hdm_desktop.store import settings
+from hdm_desktop.store import drives, settings
 from hdm_desktop.store.database import Database
 from hdm_desktop.workflow import places, upkeep
-from hdm_desktop.workflow.project import STORE_FILE, TASK_FILE, Project, login, reader_name
+from hdm_desktop.workflow.project import STORE_FILE, TASK_FILE, Project, login, reader_name, stored_task
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def is_project(folder: Path) -> bool:
 def create(folder: Path, task: Task, actor: str | None = None, synthetic: bool = False) -> Project:
     if is_project(folder):
         raise HdmError(f"{folder} is already a project.")
+    drives.refuse_network_drive(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / TASK_FILE).exists():
         write_task(folder / TASK_FILE, task)
@@ -68,6 +70,22 @@ def change_task(project: Project, task: Task) -> Project:
     return open_project(project.folder, project.actor)
 
 
+def rename_label(project: Project, old: str, new: str) -> Project:
+    """The label keeps its identity, and so its reads and its calibration."""
+    old, new = project.task.label(old), " ".join(new.split())
+    labels, critical = (
+        tuple(new if name == old else name for name in names)
+        for names in (project.task.labels, project.task.critical)
+    )
+    task = replace(project.task, labels=labels, critical=critical)
+    with project.writing() as tx:
+        settings.rename_label(tx, project.label_key(old), new)
+        settings.save(tx, task=stored_task(task))
+        settings.record(tx, project.actor, "rename label", old=old, new=new)
+        write_task(project.folder / TASK_FILE, task)
+    return open_project(project.folder, project.actor)
+
+
 def options(project: Project) -> Options:
     with project.reading() as tx:
         stored = settings.load(tx)
@@ -82,12 +100,20 @@ def set_options(project: Project, **changes: bool) -> None:
 
 def _open(folder: Path, actor: str | None, synthetic: bool) -> Project:
     task, actor = read_task(folder / TASK_FILE), reader_name(actor or login())
+    drives.refuse_network_drive(folder)
     database = Database(folder / STORE_FILE)
     with database.reading() as tx:
-        unchanged = settings.load(tx).get("task") == repr(task)
+        unchanged = settings.load(tx).get("task") == stored_task(task)
     with database.reading() if unchanged else database.writing() as tx:
         if not settings.load(tx):
-            settings.save(tx, id=uuid.uuid4().hex, kind=task.kind, seed=task.seed, synthetic=synthetic)
+            settings.save(
+                tx,
+                id=uuid.uuid4().hex,
+                kind=task.kind,
+                seed=task.seed,
+                synthetic=synthetic,
+                salt=secrets.token_hex(),
+            )
         facts = settings.load(tx)
         for name in ("kind", "seed"):
             if facts[name] != getattr(task, name):
@@ -96,10 +122,12 @@ def _open(folder: Path, actor: str | None, synthetic: bool) -> Project:
                 )
         if not unchanged:
             settings.add_labels(tx, task.labels)
-        keys = settings.label_keys(tx, task.labels)
-        project = Project(folder.resolve(), task, actor, facts["id"], facts["synthetic"], keys, database)
+        keys, reader = settings.label_keys(tx, task.labels), facts.get("package", "")
+        project = Project(
+            folder.resolve(), task, reader or actor, facts["id"], facts["synthetic"], reader, keys, database
+        )
         if not unchanged:
-            settings.save(tx, task=repr(task))
+            settings.save(tx, task=stored_task(task))
             settings.record(tx, actor, "set task", **vars(task))
             upkeep.rebuild(project, tx)
     return project

@@ -9,8 +9,7 @@ from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.records import Reader
 from hdm_desktop.domain.task import Routing
 from hdm_desktop.domain.words import count
-from hdm_desktop.store import answers, derived
-from hdm_desktop.workflow import audit
+from hdm_desktop.store import answers, derived, pairs
 from hdm_desktop.workflow.assessing import assess
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -24,6 +23,7 @@ class Member:
     reader: Reader
     reads: int
     queued: int
+    offline: int
 
     @property
     def state(self) -> str:
@@ -57,9 +57,16 @@ def overview(project: Project) -> Overview:
         actions = {action: sum(route.action == action for route in routes) for action in Action}
         open_ = [route for route in routes if route.action in (Action.CONFIRM, Action.DEFER)]
         reads, lengths = answers.count_reads(tx), derived.queue_lengths(tx)
+        offline = pairs.outstanding(tx)
         listed = sorted((r for r in state.readers if r.active or r.retired), key=lambda r: r.name.casefold())
         members = [
-            Member(reader, reads.get(reader.key, (0, 0))[0], lengths.get(reader.key, 0)) for reader in listed
+            Member(
+                reader,
+                reads.get(reader.key, (0, 0))[0],
+                lengths.get(reader.key, 0),
+                offline.get(reader.key, 0),
+            )
+            for reader in listed
         ]
         sample = [route.case for route in open_[:: len(open_) // SAMPLE + 1]]
         each, stuck = _forecast(Ledger(state, sample)) if sample else (0, 0)
@@ -79,14 +86,10 @@ def _forecast(ledger: Ledger) -> tuple[float, float]:
     state, assessment = ledger.state, assess(ledger)
     if state.alone:
         return 1, 0
-    routed, ranked = ~ledger.audit, np.argsort(-assessment.worth, axis=1)
-    ranked = np.where(np.isfinite(np.take_along_axis(assessment.worth, ranked, axis=1)), ranked, -1)
-    audits = np.maximum(audit.reads_needed(state) - assessment.reads[ledger.audit], 1).sum()
-    model, flagged, reads, stuck = ledger.opinions.model[routed], ledger.opinions.flagged[routed], 0.0, 0.0
-    if routed.any():
-        reads, stuck = workload.forecast(
-            state.policy, model, flagged, ledger.votes.of_cases(routed), ranked[routed]
-        )
-        if state.project.task.routing is Routing.GREEDY:
-            reads = assessment.allowed[routed].sum(axis=1).mean()
-    return float(reads * routed.mean() + audits / len(routed)), stuck
+    reads, stuck = workload.forecast(
+        state.policy, ledger.opinions.model, ledger.opinions.flagged, ledger.votes, assessment.worth
+    )
+    if state.project.task.routing is Routing.GREEDY:
+        reads = assessment.allowed.sum(axis=1)
+    reads = np.where(ledger.audit, np.maximum(state.reads_to_agree - assessment.reads, 1), reads)
+    return float(reads.mean()), float(stuck.mean())

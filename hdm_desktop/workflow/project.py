@@ -1,6 +1,7 @@
 """An open project, and who is acting in it."""
 
 import getpass
+import hmac
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,10 +13,12 @@ import numpy as np
 from hdm_desktop.decide.arrays import Bools, Ints
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.task import Task
+from hdm_desktop.domain.words import fold
 from hdm_desktop.store import settings, sql
 from hdm_desktop.store.database import Database, Tx
 
 TASK_FILE, STORE_FILE = "task.toml", "store.sqlite"
+COPIES = "images"  # the folder of images that were copied in
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Project:
     actor: str
     id: str
     synthetic: bool
+    package_of: str  # in a work package, its reader
     label_keys: tuple[int, ...]
     database: Database = field(repr=False)
     cache: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -74,9 +78,19 @@ class Project:
         return np.where(asked, present, -1).astype(np.int8)
 
     def _checked(self, tx: Tx) -> Tx:
-        if settings.load(tx)["task"] != repr(self.task):
+        if settings.load(tx)["task"] != stored_task(self.task):
             raise HdmError(f"{TASK_FILE} has changed since this project was opened. Open the project again.")
         return tx
+
+
+def stored_task(task: Task) -> dict[str, Any]:
+    """As the store keeps it."""
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(task).items()}
+
+
+def opaque_patient(salt: str, patient: str) -> str:
+    """The same for the same patient, and not to be worked back without the project's own store."""
+    return patient and "patient-" + hmac.new(salt.encode(), fold(patient).encode(), "sha256").hexdigest()[:12]
 
 
 def login() -> str:

@@ -71,9 +71,9 @@ class Evidence:
 def promise(project: Project) -> Promise:
     with project.reading() as tx:
         state = State(project, tx)
-        ledger = Ledger(state)
-        watch = _watch(ledger)
+        watch = _watch(audit.audited(state))
         if state.fit is None:
+            ledger = Ledger(state)
             needed = calibrating.still_needed(ledger)
             return Promise(_lacking(ledger, needed), "", False, needed, watch, None)
     misses = evidence.label_misses(project.task, state.fit.calibration)

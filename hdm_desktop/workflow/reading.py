@@ -59,7 +59,10 @@ def open_case(project: Project, key: int) -> CaseView:
         blind = is_blind(ledger)
         advice = None if blind else next(advice_for(ledger, as_unread=own is None))
         alone = all(reader == state.me for reader in state.readers if reader.active)
-        guide, unscored = state.model("guide"), ledger.opinions.caveats[0] == opinions.UNSCORED
+        guide, unscored = (
+            state.model("guide"),
+            ledger.opinions.caveats[0] == opinions.UNSCORED and not project.package_of,
+        )
         note = f"Generated and unverified. {catalogue.warning(guide)}".strip() if guide else None
         draft, images = drafts.load(tx, key, state.me.key) if state.me else None, cases.load_images(tx, [key])
         others = cases.of_patient(tx, patient, MOST_PRIORS) if (patient := ledger.cases[0].patient) else []

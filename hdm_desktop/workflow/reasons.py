@@ -24,7 +24,11 @@ def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
     if len(doubtful) > 1 and not ledger.opinions.caveats[row]:
         doubtful.sort(key=ledger.opinions.scores[row].tolist().__getitem__, reverse=True)
     text = _standing(ledger, assessment, row, [state.project.task.labels[at] for at in doubtful])
-    if action is Action.ADJUDICATE and standing.why[row] not in (Rule.AUDIT_DISPUTED, Rule.BUDGET_SPENT):
+    if action is Action.ADJUDICATE and standing.why[row] not in (
+        Rule.AUDIT_DISPUTED,
+        Rule.BUDGET_SPENT,
+        Rule.CONFLICT,
+    ):
         return f"{text} {'Take a second look.' if state.alone else 'Nobody is left to ask.'}"
     if action is Action.DEFER and not state.alone and assessment.readers[row, 0] < 0:
         return f"{text} Nobody {'is free today' if assessment.allowed[row].any() else 'may be asked for this case'}."
@@ -76,6 +80,8 @@ def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str
             return f"{named} was ticked, and a critical finding is never simply voted away."
         case Why.CRITICAL_LIKELY:
             return f"The model holds {named} likely, and it was not ticked."
+        case Rule.CONFLICT:
+            return "Two copies of the project changed the same answer in different ways."
         case Rule.OWN_READ:
             return "The only reader's answer stands."
         case Rule.AUDIT_WAITING:

@@ -67,7 +67,7 @@ def is_due(project: Project) -> bool:
     """Whether a model that runs here has images to score, or may now be asked other things."""
     with project.reading() as tx:
         state = State(project, tx)
-        if (model := state.model("scorer")) is None or model.kind is ModelKind.TABLE:
+        if (model := state.model("scorer")) is None or model.kind is ModelKind.TABLE or project.package_of:
             return False
         return model.kind is not ModelKind.ENCODER or bool(_waiting(tx, state.settings["scorer"], None))
 

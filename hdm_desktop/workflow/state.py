@@ -44,6 +44,11 @@ class State:
         return int(self.active.sum()) <= 1
 
     @property
+    def reads_to_agree(self) -> int:
+        """How many unaided reads make an audit case's reference."""
+        return 1 if self.alone else 2
+
+    @property
     def me(self) -> Reader | None:
         """The actor, if they are known as a reader."""
         return next((r for r in self.readers if fold(r.name) == fold(self.project.actor)), None)

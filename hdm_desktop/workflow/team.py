@@ -42,7 +42,7 @@ def add_readers(project: Project, names: Iterable[str], simulated: bool = False)
 def change_reader(project: Project, current_name: str, **changes: Any) -> None:
     """Change any of name, retired, available, cost, capacity and rating. A retired reader's reads stay."""
     with project.writing() as tx:
-        old = _find(tx, current_name)
+        old = find(tx, current_name)
         new = replace(old, **changes)
         new = replace(new, name=reader_name(new.name), active=not new.retired)
         if any(fold(other.name) == fold(new.name) and other.key != old.key for other in readers.everyone(tx)):
@@ -54,14 +54,14 @@ def change_reader(project: Project, current_name: str, **changes: Any) -> None:
         if new.rating is not None and not 0 <= new.rating <= 1:
             raise HdmError("A self-rating is an accuracy from 0 to 1.")
         readers.change(tx, old.key, **vars(new))
-        settings.record(tx, project.actor, "change reader", reader=old.id, **changes)
+        settings.record(tx, project.actor, "change reader", reader=old.name, **changes)
         upkeep.rebuild(project, tx)
 
 
 def reassign(project: Project, keys: Sequence[int], name: str | None) -> None:
     """Give cases to one reader, or with None back to the program to route."""
     with project.writing() as tx, upkeep.changing(project, tx, keys) as state:
-        reader = _find(tx, name) if name else None
+        reader = find(tx, name) if name else None
         if reader:
             for key in keys:
                 pairs.clear(tx, "passes", case=key, reader=reader.key)
@@ -73,7 +73,7 @@ def reassign(project: Project, keys: Sequence[int], name: str | None) -> None:
                     f"{reader.name} cannot be asked for {case}: away, retired, not eligible or has read it."
                 )
         cases.pin(tx, dict.fromkeys(keys, reader.key if reader else None))
-        settings.record(tx, project.actor, "reassign", cases=list(keys), reader=reader and reader.id)
+        settings.record(tx, project.actor, "reassign", cases=len(keys), reader=reader and reader.name)
 
 
 def pass_on(project: Project, key: int) -> None:
@@ -82,7 +82,7 @@ def pass_on(project: Project, key: int) -> None:
         me = known_actor(project, tx)
         with upkeep.changing(project, tx, [key]):
             pairs.add(tx, "passes", [(key, me.key)])
-            settings.record(tx, project.actor, "pass on", case=key)
+            settings.record(tx, project.actor, "pass on", case=cases.load(tx, [key])[0].id)
 
 
 def enrol(tx: Tx, names: Iterable[str], simulated: bool = False) -> dict[str, Reader]:
@@ -102,6 +102,8 @@ def known_actor(project: Project, tx: Tx) -> Reader:
 def join(project: Project, tx: Tx) -> Reader:
     """The actor as a member of the team, which they become with their first read."""
     me = known_actor(project, tx)
+    if project.package_of and fold(me.name) != fold(project.package_of):
+        raise HdmError(f"This work package is {project.package_of}'s, and only they can sign in it.")
     if me.retired:
         raise HdmError(
             f"{me.name} is retired from this project. A lead can bring them back on the Team page."
@@ -112,7 +114,7 @@ def join(project: Project, tx: Tx) -> Reader:
     return me
 
 
-def _find(tx: Tx, name: str) -> Reader:
+def find(tx: Tx, name: str) -> Reader:
     for reader in readers.everyone(tx):
         if fold(reader.name) == fold(name):
             return reader

@@ -1,5 +1,6 @@
 """Keeping the stored profiles and routes true to the reads, one case at a time or all at once."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,8 +12,9 @@ from hdm_desktop.decide.arrays import Ints, as_questions, one_hot
 from hdm_desktop.decide.fusion import fit_copying
 from hdm_desktop.decide.profiles import fit_judge
 from hdm_desktop.domain.advice import Action
+from hdm_desktop.domain.records import Origin
 from hdm_desktop.domain.task import Routing
-from hdm_desktop.store import derived
+from hdm_desktop.store import answers, cases, derived, sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import audit, fits
 from hdm_desktop.workflow.assessing import Assessment, assess
@@ -28,6 +30,7 @@ def changing(project: Project, tx: Tx, keys: Sequence[int]) -> Iterator[State]:
     before = Ledger(state, keys)
     old, spent = before.counts(), state.budget_spent()
     yield state
+    _clear_conflicts(state, keys)
     if before.audit.any():
         audit.resolve(Ledger(state, keys))
     after = Ledger(state, keys)
@@ -37,7 +40,12 @@ def changing(project: Project, tx: Tx, keys: Sequence[int]) -> Iterator[State]:
     derived.save_profiles(tx, {state.readers[row].key: state.counts[row] for row in moved})
     vars(state).pop("policy", None)
     _save_routes(after)
-    if before.audit.any() and not state.fit and after.origins != before.origins:
+    if (
+        before.audit.any()
+        and not state.fit
+        and after.origins != before.origins
+        and not cases.audit_waiting(tx)
+    ):
         _draw(project, tx)
     if state.budget_spent() != spent:
         _save_routes(Ledger(State(project, tx)))
@@ -46,6 +54,7 @@ def changing(project: Project, tx: Tx, keys: Sequence[int]) -> Iterator[State]:
 def rebuild(project: Project, tx: Tx) -> None:
     """Recompute the whole project from its history."""
     state = State(project, tx)
+    _clear_conflicts(state, None)
     audit.draw(state)
     audit.resolve(audit.audited(state))
     ledger, readers = Ledger(state), len(state.readers)
@@ -68,8 +77,23 @@ def rebuild(project: Project, tx: Tx) -> None:
         _save_routes(ledger)
 
 
+def _clear_conflicts(state: State, keys: sql.Keys) -> None:
+    """A conflict lasts while a case's current references differ or, if it has none, one reader's current reads."""
+    if flagged := cases.in_conflict(state.tx, keys):
+        entered, split = defaultdict(set), set()
+        for row in answers.load_references(state.tx, flagged):
+            if row.origin not in (Origin.SOLO, Origin.AUDIT):
+                entered[row.case].add((row.asked, row.present))
+        for (case, _), reads in answers.lineages(state.tx, flagged).items():
+            if len({(read.asked, read.present) for read in answers.current(reads)}) > 1:
+                split.add(case)
+        cases.set_conflicts(
+            state.tx, {key: len(entered[key]) > 1 if entered[key] else key in split for key in flagged}
+        )
+
+
 def _draw(project: Project, tx: Tx) -> None:
-    """In a cold start each new reference changes how many more audit cases are needed."""
+    """When a cold start's audit cases run out, more are drawn if calibration still needs them."""
     if moved := audit.draw(State(project, tx)):
         with changing(project, tx, moved):
             pass
@@ -80,6 +104,9 @@ def _assign(assessment: Assessment) -> Ints:
     state, worth = assessment.ledger.state, assessment.worth.copy()
     anyone = np.array([action is Action.CONFIRM for action in assessment.actions], bool)
     worth[anyone] = np.minimum(worth[anyone], 0)
+    # A case that someone has offline stays theirs until it comes back or is reclaimed.
+    offline = assessment.ledger.paired("handouts") & np.isfinite(worth)
+    worth[offline.any(axis=1, keepdims=True) & ~offline] = -np.inf
     lengths = derived.queue_lengths(state.tx, leaving_out=assessment.ledger.only)
     capacities = [reader.capacity for reader in state.readers if reader.capacity]
     shares = np.array([reader.capacity or max(capacities, default=1) for reader in state.readers], float)

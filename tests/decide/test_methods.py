@@ -99,11 +99,11 @@ def test_one_at_a_time_beats_a_majority_with_under_half_of_the_reads():
     assert asked.mean() < 0.5
     assert asked[pool.reader == 0].mean() > 0.99, "the best reader is asked first"
 
-    ranked = np.tile(np.arange(5), (3000, 1))
+    anyone = np.zeros((3000, 5))
     expected, _ = workload.forecast(
-        Policy(CELLS, counts, 0 * counts, EVEN, Fusion()), model, model[:, 0] > 0.1, pool[:0], ranked
+        Policy(CELLS, counts, 0 * counts, EVEN, Fusion()), model, model[:, 0] > 0.1, pool[:0], anyone
     )
-    assert expected == pytest.approx(asked.sum() / 3000, rel=0.05)
+    assert expected.mean() == pytest.approx(asked.sum() / 3000, rel=0.05)
 
 
 @given(SEEDS, st.integers(2, 8))

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.names import case_name
 from hdm_desktop.exchange import sheets, tables
 from hdm_desktop.exchange.task_file import presets, read_task, write_task
 from tests.worlds import CELLS, CHEST
@@ -25,7 +26,7 @@ def saved(folder, text, encoding="utf-8"):
         CLEAN.replace(",", "\t"),
         "Reads, spring\n\n" + CLEAN.replace("\n", "\n,,,,\n"),
         CLEAN.replace(",1", ", Yes").replace(",0", ",FALSE").replace("Effusion", " EFFUSION"),
-        "Image ID,Reader ID,label\nscans/007.png,Zoë,effusion\nb.DCM,Åsa,Nodule|Pneumothorax\n",
+        "Image ID,Reader ID,label\n007,Zoë,effusion\nb,Åsa,Nodule|Pneumothorax\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
@@ -46,8 +47,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
         (CLEAN + "b,åsa,0,0,0\n", "line 4.*line 3 gives it another answer"),
         (CLEAN + "c,Åsa,0,0,0,1\n", "line 4: more cells"),
         ("case,reader,label\na,x,Tumour\n", 'line 2, column "label": "Tumour" is not a label'),
-        ("case,reader,label\na/1.png,x,Nodule\nb/1.png,x,Nodule\n", 'also called "1"'),
-        ("a,b\n1,2\n", 'no header with "case"'),
+        ("a,b\n1,2\n", 'no "case" column'),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_place(tmp_path, text, cause):
@@ -82,7 +82,7 @@ def test_the_published_nih_table_holds_the_same_reads_as_the_clean_one(shared_da
     clean, published = (
         tables.read_reads(shared_data / "nih" / n, task) for n in ("reads.csv", "reads-as-published.csv")
     )
-    assert published.cases == clean.cases
+    assert list(map(case_name, published.cases)) == clean.cases
     assert np.array_equal(published.ticks, clean.ticks)
 
 

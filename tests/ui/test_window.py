@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Guidance
 from hdm_desktop.imaging import files
+from hdm_desktop.ui import transfers
+from hdm_desktop.ui.import_dialog import ImportDialog
 from hdm_desktop.ui.pages.adjudication import AdjudicationPage
 from hdm_desktop.ui.pages.calibration import CalibrationPage
 from hdm_desktop.ui.pages.evaluation import EvaluationPage
@@ -250,3 +252,29 @@ def test_a_heat_maps_cell_opens_its_cases(user, make):
         ("red",),
         ("blast",),
     )
+
+
+def test_a_table_is_previewed_mapped_and_then_imported(user, make):
+    project = make(CELLS)
+    user.open(project)
+    (table,) = worlds.table(project, ["Slide", "label"], [["a", "red"]])
+    transfers.import_table(user.window, user.window.session, "references", table)
+    user.wait()
+    dialog = user.window.findChild(ImportDialog)
+    assert not dialog.ok.isEnabled()
+    user.choose(dialog.choices["Slide"], "case")
+    user.click(dialog.ok)
+    assert worlds.advice(project, "a").decision.labels == ("red",)
+
+
+def test_the_worklist_filters_searches_sorts_and_loads_more_as_it_is_scrolled(user, make):
+    project, made = make(CELLS), worlds.world(CELLS, 1200)
+    worlds.add_scores(project, made.names, made.scores)
+    worklist = user.open(project).worklist
+    worklist.table.scrollToBottom()
+    user.wait()
+    assert len(worklist.entries) == 1000
+    user.choose(worklist.order, "Name, Z to A")
+    worklist.search.setText("C11")
+    user.wait()
+    assert [entry.name for entry in worklist.entries] == made.names[:1099:-1]

@@ -27,7 +27,7 @@ from tests.worlds import CELLS, CHEST, advice
 
 
 def queue(project):
-    return [entry for entry in queues.list_cases(project) if entry.queued]
+    return list(queues.list_cases(project).entries)
 
 
 def read_truly(project, made, entry):

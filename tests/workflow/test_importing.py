@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.layout import Layout
+from hdm_desktop.domain.worklist import Query, Which
 from hdm_desktop.imaging import archives, files
 from hdm_desktop.workflow import (
     advising,
@@ -22,7 +24,10 @@ from tests.worlds import CELLS, CHEST, advice, dicom, png
 
 
 def listed(project):
-    return {entry.name: reading.case_images(project, entry.key) for entry in queues.list_cases(project)}
+    return {
+        entry.name: reading.case_images(project, entry.key)
+        for entry in queues.list_cases(project, Query(Which.ALL)).entries
+    }
 
 
 def noise(seed):
@@ -103,7 +108,7 @@ def test_export_then_import_reproduces_the_profiles(make, tmp_path, task):
     worlds.add_scores(copy, made.names, made.scores)
     for what in ("references", "reads"):
         exporting.export(source, what, tmp_path / "out.csv")
-        importing_tables.IMPORTS[what](copy, [tmp_path / "out.csv"])
+        importing_tables.IMPORTS[what](copy, [tmp_path / "out.csv"], Layout())
     for ours, theirs in zip(profiling.profiles(source), profiling.profiles(copy), strict=True):
         assert np.array_equal(ours.counts[:, 0], theirs.counts[:, 0])
         assert ours.counts[0, 0].sum() > 0
@@ -117,7 +122,10 @@ def test_exports_hold_settled_cases_and_no_patient_unless_asked(make, tmp_path):
     worlds.add_reads(project, "bo", ["b"], [[0, 1, 0, 0]])
     assert exporting.export(project, "decisions", out) == 1
     assert "4711" not in out.read_text()
-    assert exporting.export(project, "decisions", out, everything=True, patients=True) == 2
+    assert (
+        exporting.export(project, "decisions", out, scope=exporting.Scope(everything=True, patients=True))
+        == 2
+    )
     assert "4711" in out.read_text()
 
 

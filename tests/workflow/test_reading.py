@@ -8,6 +8,7 @@ import pytest
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Outcome
+from hdm_desktop.domain.worklist import Query, Status, Which
 from hdm_desktop.workflow import adjudicating, advising, guiding, opening, profiling, queues, reading, signing
 from hdm_desktop.workflow.advising import find_case
 from hdm_desktop.workflow.ledger import Ledger
@@ -98,7 +99,9 @@ def test_a_colleagues_answer_leaves_no_trace_before_signing(cells):
 
     def seen():
         view = reading.open_case(cy, key)
-        status = next(entry.status for entry in queues.list_cases(cy) if entry.key == key)
+        status = next(
+            entry.status for entry in queues.list_cases(cy, Query(Which.ALL)).entries if entry.key == key
+        )
         return view.colleagues, view.advice.decision, view.advice.route.action, view.advice.scores, status
 
     before = seen()
@@ -112,16 +115,16 @@ def test_a_colleagues_answer_leaves_no_trace_before_signing(cells):
 def test_blind_first_keeps_both_answers_and_leaks_nothing_until_the_first(cells, worker):
     opening.set_options(cells, blind_first=True)
     ana, key = cells.acting_as("ana"), find_case(cells, "torn")
-    queue = [entry for entry in queues.list_cases(ana) if entry.queued]
-    assert {entry.status for entry in queue} == {queues.Status.BLIND}
+    queue = list(queues.list_cases(ana).entries)
+    assert {entry.status for entry in queue} == {Status.BLIND}
     assert [entry.name for entry in queue] == sorted(entry.name for entry in queue)
     assert reading.open_case(ana, key).advice is None
     with pytest.raises(HdmError, match="own answer"):
         list(guiding.guide_reader(ana, worker, key, ["red"]))
     sign(cells, "ana", "torn", "red", look=True)
     sign(cells, "ana", "torn", "white", look=True)
-    first, second = stored(cells, "SELECT key, aided, supersedes FROM reads WHERE origin = 'signed'")
-    assert (first[1:], second[1:]) == ((0, None), (1, first[0]))
+    first, second = stored(cells, "SELECT id, aided, supersedes FROM reads WHERE origin = 'signed'")
+    assert (first[1:], second[1:]) == ((0, ""), (1, first[0]))
 
 
 def test_a_person_alone_acknowledges_a_likely_critical_finding(make):

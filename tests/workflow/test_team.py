@@ -24,7 +24,7 @@ from tests.worlds import CELLS, CHEST, advice
 
 
 def queue(project, reader):
-    return [entry.name for entry in queues.list_cases(project.acting_as(reader)) if entry.queued]
+    return [entry.name for entry in queues.list_cases(project.acting_as(reader)).entries]
 
 
 def with_team(make, task=CELLS):

@@ -70,7 +70,7 @@ class Scoring:
             yield self._run([np.where(mask, blurred, whole) for mask in masks])
 
     def _prepare(self, file: ImageFile) -> Pixels:
-        return np.asarray(as_shown(file).resize(self._size, self._resample).convert("RGB"))
+        return np.asarray(as_shown(file).resize(self._size, self._resample, reducing_gap=3).convert("RGB"))
 
     def _try_prepare(self, file: ImageFile) -> Pixels | str:
         """Pixels, or why there are none."""

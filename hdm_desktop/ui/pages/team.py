@@ -1,10 +1,14 @@
 """Progress, and the team's terms."""
 
+from pathlib import Path
+
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDoubleSpinBox,
+    QFileDialog,
     QFormLayout,
+    QInputDialog,
     QLineEdit,
     QProgressBar,
     QSpinBox,
@@ -19,7 +23,7 @@ from hdm_desktop.ui import transfers
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import importing_tables, overview, team
+from hdm_desktop.workflow import handing_out, importing_tables, overview, team
 
 ACTIONS = {
     Action.SETTLED: "settled",
@@ -88,11 +92,16 @@ class TeamPage(Page):
             w.button("Add", self._add),
             w.button("Change terms\N{HORIZONTAL ELLIPSIS}", self._edit),
         )
+        self._for_one = [
+            w.button("Hand out a package\N{HORIZONTAL ELLIPSIS}", self._hand_out),
+            w.button("Reclaim", self._reclaim),
+            self.edit,
+        ]
         about = "A new reader is routed to at once, and starts with a short blind set of cases that have a reference."
         readers = w.card(
             "Readers",
             self.table,
-            w.row(self.newcomer, self.add, w.STRETCH, self.edit),
+            w.row(self.newcomer, self.add, w.STRETCH, *self._for_one),
             w.text(about, "small"),
         )
         load = w.button(
@@ -115,10 +124,8 @@ class TeamPage(Page):
         )
         self.newcomer.returnPressed.connect(self._add)
         self.table.doubleClicked.connect(self._edit)
-        self.table.itemSelectionChanged.connect(
-            lambda: self.edit.setEnabled(bool(self.table.selectedItems()))
-        )
-        self.edit.setEnabled(False)
+        self.table.itemSelectionChanged.connect(self._enable)
+        self._enable()
 
     def refresh(self) -> None:
         self.session.fetch("overview", overview.overview, self._show)
@@ -142,6 +149,7 @@ class TeamPage(Page):
                 m.state,
                 f"{m.reads:,}",
                 f"{m.queued:,}",
+                f"{m.offline:,}",
                 f"{m.reader.cost:g}",
                 m.reader.capacity or "no limit",
             ]
@@ -149,7 +157,7 @@ class TeamPage(Page):
         ]
         w.fill_table(
             self.table,
-            ["Reader", "State", "Cases read", "In queue", "Cost", "Reads a day"],
+            ["Reader", "State", "Cases read", "In queue", "Offline", "Cost", "Reads a day"],
             rows,
             most_rows=9,
         )
@@ -159,6 +167,34 @@ class TeamPage(Page):
             if found.limited
             else "Anyone, for any case. A table of case and reader limits that by site, credential or rota."
         )
+
+    def _enable(self) -> None:
+        for button in self._for_one:
+            button.setEnabled(bool(self.table.selectedItems()))
+
+    def _hand_out(self) -> None:
+        session, name = self.session, self._members[self.table.currentRow()].reader.name
+        most, chosen = QInputDialog.getInt(
+            self, "Work package", "At most this many cases", handing_out.CASES, 1, 100_000
+        )
+        kinds = ["De-identified package (*)", "Package with case names and image headers (*)"]
+        out, kind = (
+            QFileDialog.getSaveFileName(self, "A name for the package's folder", "package", ";;".join(kinds))
+            if chosen
+            else ("", "")
+        )
+        if out:
+            session.perform(
+                "Packing",
+                lambda p, progress: handing_out.hand_out(
+                    p, name, Path(out), most, kind == kinds[1], progress
+                ),
+                lambda made: session.said.emit(str(made), made.notes),
+            )
+
+    def _reclaim(self) -> None:
+        name = self._members[self.table.currentRow()].reader.name
+        self.session.save(lambda project: handing_out.reclaim(project, name))
 
     def _add(self) -> None:
         name = self.newcomer.text()

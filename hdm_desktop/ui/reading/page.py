@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox, QSplitter
 from hdm_desktop.domain.advice import Action, Advice
 from hdm_desktop.domain.records import Answer, Box, Outcome
 from hdm_desktop.domain.words import listing
+from hdm_desktop.domain.worklist import Listing
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.page import Page
@@ -37,12 +38,13 @@ class ReadingPage(Page):
         self.key: int | None = None
         self.view: reading.CaseView | None = None
         self._promise: promise.Promise | None = None
+        self._unsaved: dict[tuple[str, int], Answer] = {}  # drafts that the disk refused
         self._ahead: Ahead | None = None
         self._last_signed: int | None = None
         self._draft_due = QTimer(self, singleShot=True, interval=DRAFT_MS)
         self._draft_due.timeout.connect(self._keep_draft)
         self._list_due = QTimer(self, singleShot=True, interval=LIST_MS)
-        self._list_due.timeout.connect(session.changed)
+        self._list_due.timeout.connect(self.worklist.refresh)
         self._actor, self._saving, self._signed = session.project.actor, False, 0
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         for part, stretch in ((self.worklist, 0), (self.viewer, 1), (self.panel, 0)):
@@ -51,6 +53,7 @@ class ReadingPage(Page):
         splitter.setSizes([264, 700, 400])
         self.setLayout(w.row(splitter))
         self.worklist.chosen.connect(self.open_case)
+        self.worklist.listed.connect(self._show_list)
         self.viewer.arrived.connect(self._image_arrived)
         self.panel.signed.connect(self._confirm)
         self.panel.passed.connect(self.pass_on)
@@ -66,7 +69,7 @@ class ReadingPage(Page):
         self._arguing = Arguing(session, self.panel.form, self.viewer)
 
     def refresh(self) -> None:
-        self.session.fetch("worklist", queues.list_cases, self._show_list)
+        self.worklist.refresh()
         self.session.fetch("promise", promise.promise, self._show_promise)
         self._fetch_case()
 
@@ -90,11 +93,11 @@ class ReadingPage(Page):
     def open_first_of(self, keys: list[int]) -> None:
         """Go to the first of these cases in the queue, or to the first of them if none is queued."""
         wanted = set(keys)
-        self.session.fetch(
-            "first",
-            queues.list_cases,
-            lambda found: self.open_case(next(e.key for e in found if e.key in wanted)),
-        )
+
+        def go(queue: Listing) -> None:
+            self.open_case(next((entry.key for entry in queue.entries if entry.key in wanted), keys[0]))
+
+        self.session.fetch("first", queues.list_cases, go)
 
     def enter(self) -> None:
         """Sign, unless the key was meant for the search box."""
@@ -111,6 +114,7 @@ class ReadingPage(Page):
 
     def _change_reader(self) -> None:
         self._last_signed = None
+        self.worklist.start_over()
         self.open_case(None)
 
     def amend(self) -> None:
@@ -142,7 +146,15 @@ class ReadingPage(Page):
         if view := self.view:
             project, answer = self.session.project.acting_as(self._actor), self.panel.form.answer()
             draft = None if answer == (view.own or Answer()) else answer
-            self.session.jobs.run(Lane.SAVE, lambda _: signing.keep_draft(project, view.key, draft))
+
+            def failed(error: Exception) -> None:
+                self._unsaved[project.actor, view.key] = answer
+                self.session.jobs.failed.emit(error)
+
+            self._unsaved.pop((project.actor, view.key), None)
+            self.session.jobs.run(
+                Lane.SAVE, lambda _: signing.keep_draft(project, view.key, draft), failed=failed
+            )
 
     def step(self, by: int) -> None:
         if key := self.worklist.neighbour(by):
@@ -155,15 +167,16 @@ class ReadingPage(Page):
                 "case view", lambda project: reading.open_case(project, key), self._show_case, Lane.SAVE
             )
 
-    def _show_list(self, entries: list[queues.Entry]) -> None:
-        self.worklist.show_entries(entries)
+    def _show_list(
+        self,
+    ) -> None:
         if self.key is None and (first := self.worklist.next_unsigned()):
             self.open_case(first)
         elif self.key is None:
-            self.viewer.clear(QUEUE_DONE if entries else NO_CASES)
+            self.viewer.clear(QUEUE_DONE if self.worklist.total else NO_CASES)
 
     def _progressed(self, what: str) -> None:
-        if what and not self.worklist.all:
+        if what and not self.worklist.total:
             self.viewer.clear(f"{what}\N{HORIZONTAL ELLIPSIS}")
 
     def _show_promise(self, made: promise.Promise) -> None:
@@ -175,7 +188,8 @@ class ReadingPage(Page):
         if self.view is None and view.unscored and view.images:
             self._score_first(view.key)
         if self.view is None:
-            self.panel.form.set_answer(view.draft or view.own or Answer())
+            unsaved = self._unsaved.pop((self._actor, view.key), None)
+            self.panel.form.set_answer(unsaved or view.draft or view.own or Answer())
         self.view = view
         self.viewer.show_case(view.name, view.images, view.priors)
         self.panel.show_case(view, self._promise)
@@ -234,6 +248,7 @@ class ReadingPage(Page):
 
         def signed(advice: Advice) -> None:
             self._saving = False
+            self._unsaved.pop((project.actor, view.key), None)
             self.panel.end_guide()
             if project.actor == self._actor:
                 self._last_signed = view.key
@@ -243,12 +258,12 @@ class ReadingPage(Page):
                 # After a blind answer the case stays, to show its advice, if there is any.
                 if self.key == view.key and not (view.blind and advice.scores):
                     self.open_case(self.worklist.next_unsigned())
-                    self.worklist.drop(view.key, signed=True)
+                    self.worklist.drop(view.key)
                 else:
                     self._fetch_case()
             self._list_due.start()  # after the next case is on screen
             self._signed += 1
-            if view.audit or self._signed % UPKEEP_EVERY == 0:
+            if view.audit or self._signed % UPKEEP_EVERY == 1:
                 self.session.keep_up()
 
         def failed(error: Exception) -> None:

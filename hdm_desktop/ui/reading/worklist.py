@@ -1,9 +1,7 @@
 """The list of cases."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain, islice
-from operator import attrgetter
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
@@ -19,26 +17,16 @@ from PySide6.QtWidgets import (
 )
 
 from hdm_desktop.domain.words import count
+from hdm_desktop.domain.worklist import Entry, Listing, Order, Query, Status, Which
 from hdm_desktop.ui import theme
 from hdm_desktop.ui import widgets as w
+from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.reading.thumbnails import SHOWN_AT, Thumbnails
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow.queues import Entry, Status
+from hdm_desktop.workflow import queues
 
 Index = QModelIndex | QPersistentModelIndex
-FILTERS: dict[str, Callable[[Entry], bool]] = {
-    "My queue": lambda entry: entry.queued,
-    "All cases": lambda entry: True,
-    "Signed by me": lambda entry: entry.signed,
-    "Signed, still in doubt": lambda entry: entry.status is Status.IN_DOUBT,
-}
-ORDERS: dict[str, Callable[[list[Entry]], list[Entry]]] = {
-    "Queue order": lambda entries: entries,
-    "Name, A to Z": lambda entries: sorted(entries, key=lambda entry: entry.name.casefold()),
-    "Name, Z to A": lambda entries: sorted(entries, key=lambda entry: entry.name.casefold(), reverse=True),
-    "Newest first": lambda entries: sorted(entries, key=attrgetter("key"), reverse=True),
-    "Status": lambda entries: sorted(entries, key=attrgetter("status")),
-}
+PAGE = 500
 _COLOURS = {Status.MODEL_UNSURE: theme.AMBER, Status.IN_DOUBT: theme.AMBER, Status.SETTLED: theme.GREEN}
 _ROOT = QModelIndex()
 
@@ -90,17 +78,18 @@ class _Row(QStyledItemDelegate):
 
 class Worklist(QFrame):
     chosen = Signal(int)
+    listed = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.setObjectName("side")
-        self.all: list[Entry] = []
+        self._session, self._most, self._matching, self.total = session, PAGE, 0, 0
         self._current: int | None = None
         self.filter = w.named(QComboBox(), "Which cases")
-        self.filter.addItems(list(FILTERS))
+        self.filter.addItems(list(Which))
         self.search = w.named(QLineEdit(placeholderText="Search cases", clearButtonEnabled=True), "Search")
         self.order, self.thumbnails = w.named(QComboBox(), "Order", "tight"), Thumbnails(session, self)
-        self.order.addItems(list(ORDERS))
+        self.order.addItems(list(Order))
         self._count, self._model = w.text("", "small"), _Model(self, self.thumbnails)
         self.table = w.plain_table(QTableView(), "Worklist")
         self.table.setModel(self._model)
@@ -111,7 +100,7 @@ class Worklist(QFrame):
         self.table.setItemDelegate(_Row(self.table))
         self.table.verticalHeader().setDefaultSectionSize(SHOWN_AT + 10)
         self.thumbnails.made.connect(self.table.viewport().update)
-        self.order.currentIndexChanged.connect(self._apply)
+        self.order.currentIndexChanged.connect(self.start_over)
         self.setLayout(
             w.column(
                 w.column(self.filter, self.search, w.row((self._count, 1), self.order), margin=10),
@@ -119,25 +108,29 @@ class Worklist(QFrame):
                 spacing=0,
             )
         )
-        self.filter.currentIndexChanged.connect(self._apply)
-        self.search.textChanged.connect(self._apply)
+        self.filter.currentIndexChanged.connect(self.start_over)
+        self.search.textChanged.connect(self.start_over)
+        self.table.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.table.pressed.connect(lambda index: self.chosen.emit(self.entries[index.row()].key))
 
     @property
     def entries(self) -> list[Entry]:
         return self._model.entries
 
-    def show_entries(self, entries: list[Entry]) -> None:
-        if len(entries) != len(self.all):
-            self.thumbnails.retry_blanks()
-        self.all = entries
-        self._apply()
-
-    def drop(self, key: int, signed: bool = False) -> None:
-        """Take a case out of the queue now, ahead of the next refresh."""
-        self.show_entries(
-            [replace(entry, queued=False, signed=signed) if entry.key == key else entry for entry in self.all]
+    def refresh(self) -> None:
+        query = Query(
+            Which(self.filter.currentText()), Order(self.order.currentText()), self.search.text(), self._most
         )
+        self._session.fetch(
+            "worklist", lambda project: queues.list_cases(project, query), self._show, Lane.LIST
+        )
+
+    def drop(self, key: int) -> None:
+        """Keep a case from coming up again before the next refresh."""
+        self._session.jobs.cancel("worklist")
+        self._model.entries = [
+            replace(entry, signed=True) if entry.key == key else entry for entry in self.entries
+        ]
 
     def mark(self, key: int | None) -> None:
         self._current = key
@@ -164,13 +157,26 @@ class Worklist(QFrame):
     def _row(self) -> int | None:
         return next((row for row, entry in enumerate(self.entries) if entry.key == self._current), None)
 
-    def _apply(self) -> None:
-        wanted, typed = FILTERS[self.filter.currentText()], self.search.text().strip().casefold()
-        position = self.table.verticalScrollBar().value()
+    def start_over(self) -> None:
+        self._most = PAGE
+        self._model.replace([])
+        self.refresh()
+
+    def _scrolled(self, position: int) -> None:
+        if position > self._most - PAGE // 5 and self._matching > self._most:
+            self._most += PAGE
+            self.refresh()
+
+    def _show(self, listing: Listing) -> None:
+        entries, position, row = listing.entries, self.table.verticalScrollBar().value(), self._row()
+        if listing.total != self.total:
+            self.thumbnails.retry_blanks()
         # The open case stays listed, so that its place is not lost when it leaves the queue.
-        listed = [e for e in self.all if wanted(e) or e.key == self._current]
-        listed = [entry for entry in listed if typed in entry.name.casefold()] if typed else listed
-        self._model.replace(ORDERS[self.order.currentText()](listed))
-        self._count.setText(f"{sum(map(wanted, self.entries)):,} of {count(len(self.all), 'case')}")
-        self.table.verticalScrollBar().setValue(position)
+        if row is not None and all(entry.key != self._current for entry in entries):
+            entries.insert(row, self.entries[row])
+        self._matching, self.total = listing.matching, listing.total
+        self._model.replace(entries)
+        self._count.setText(f"{listing.matching:,} of {count(listing.total, 'case')}")
         self.mark(self._current)
+        self.table.verticalScrollBar().setValue(position)
+        self.listed.emit()

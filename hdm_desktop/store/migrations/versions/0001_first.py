@@ -9,13 +9,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "erased",
+        sa.Column("id", sa.String(length=32), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_erased"),
+    )
+    op.create_table(
         "events",
         sa.Column("key", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(length=32), nullable=False),
         sa.Column("at", sa.Text(), nullable=False),
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("detail", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("key", name="pk_events"),
+        sa.UniqueConstraint("id", name="uq_events_id"),
     )
     op.create_table(
         "fits",
@@ -79,6 +86,7 @@ def upgrade() -> None:
         sa.Column("draw", sa.Float(), nullable=False),
         sa.Column("audit_rank", sa.Integer(), nullable=True),
         sa.Column("for_everyone", sa.Boolean(), nullable=False),
+        sa.Column("conflict", sa.Boolean(), nullable=False),
         sa.Column("pinned", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["pinned"], ["readers.key"], name="fk_cases_pinned"),
         sa.PrimaryKeyConstraint("key", name="pk_cases"),
@@ -86,6 +94,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("id", name="uq_cases_id"),
     )
     op.create_index("ix_cases_audit_rank", "cases", ["audit_rank"], unique=False)
+    op.create_index("ix_cases_conflict", "cases", ["conflict"], unique=False)
+    op.create_index("ix_cases_for_everyone", "cases", ["for_everyone"], unique=False)
     op.create_index("ix_cases_patient", "cases", ["patient"], unique=False)
     op.create_table(
         "profiles",
@@ -141,6 +151,14 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["label"], ["labels.key"], name="fk_guidance_label"),
         sa.ForeignKeyConstraint(["model"], ["models.key"], name="fk_guidance_model"),
         sa.PrimaryKeyConstraint("case", "label", "model", "prompt", name="pk_guidance"),
+    )
+    op.create_table(
+        "handouts",
+        sa.Column("case", sa.Integer(), nullable=False),
+        sa.Column("reader", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_handouts_case"),
+        sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_handouts_reader"),
+        sa.PrimaryKeyConstraint("case", "reader", name="pk_handouts"),
     )
     op.create_table(
         "images",
@@ -201,16 +219,15 @@ def upgrade() -> None:
         sa.Column("boxes", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("advice", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("advice_shown_at", sa.Text(), nullable=True),
-        sa.Column("supersedes", sa.Integer(), nullable=True),
+        sa.Column("supersedes", sa.Text(), nullable=False),
+        sa.Column("rank", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_reads_case"),
         sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_reads_reader"),
-        sa.ForeignKeyConstraint(["supersedes"], ["reads.key"], name="fk_reads_supersedes"),
         sa.PrimaryKeyConstraint("key", name="pk_reads"),
         sa.UniqueConstraint("id", name="uq_reads_id"),
     )
     op.create_index("ix_reads_case", "reads", ["case"], unique=False)
-    op.create_index("ix_reads_reader", "reads", ["reader"], unique=False)
-    op.create_index("ix_reads_supersedes", "reads", ["supersedes"], unique=False)
+    op.create_index("ix_reads_reader", "reads", ["reader", "case", "aided"], unique=False)
     op.create_table(
         "reference_answers",
         sa.Column("key", sa.Integer(), nullable=False),
@@ -221,16 +238,12 @@ def upgrade() -> None:
         sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("at", sa.Text(), nullable=False),
-        sa.Column("supersedes", sa.Integer(), nullable=True),
+        sa.Column("supersedes", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["case"], ["cases.key"], name="fk_reference_answers_case"),
-        sa.ForeignKeyConstraint(
-            ["supersedes"], ["reference_answers.key"], name="fk_reference_answers_supersedes"
-        ),
         sa.PrimaryKeyConstraint("key", name="pk_reference_answers"),
         sa.UniqueConstraint("id", name="uq_reference_answers_id"),
     )
     op.create_index("ix_reference_answers_case", "reference_answers", ["case"], unique=False)
-    op.create_index("ix_reference_answers_supersedes", "reference_answers", ["supersedes"], unique=False)
     op.create_table(
         "routes",
         sa.Column("case", sa.Integer(), nullable=False),
@@ -244,6 +257,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["reader"], ["readers.key"], name="fk_routes_reader"),
         sa.PrimaryKeyConstraint("case", name="pk_routes"),
     )
+    op.create_index("ix_routes_action", "routes", ["action"], unique=False)
     op.create_index("ix_routes_reader", "routes", ["reader"], unique=False)
     op.create_table(
         "scores",
@@ -270,9 +284,10 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["reference"], ["reference_answers.key"], name="fk_rests_on_reference"),
         sa.PrimaryKeyConstraint("reference", "read", name="pk_rests_on"),
     )
-    for table in ("reads", "reference_answers", "rests_on", "events"):
-        for change in ("update", "delete"):
+    for table in ("reads", "reference_answers", "events"):
+        kept = 'WHEN NOT EXISTS (SELECT 1 FROM erased JOIN cases USING (id) WHERE cases.key = OLD."case")'
+        for change, when in (("update", ""), ("delete", "" if table == "events" else kept)):
             op.execute(
-                f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} "
+                f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} {when} "
                 f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
             )

@@ -1,0 +1,121 @@
+"""Commands that keep a project safe, and move work between computers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hdm_desktop.cli import shell
+from hdm_desktop.cli.shell import ProjectPath
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.words import count
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    folder: ProjectPath,
+    to: Annotated[Path | None, typer.Option(metavar="FILE", help="Elsewhere than backups/.")] = None,
+) -> None:
+    """Write a checked copy of the store."""
+    from hdm_desktop.workflow import keeping
+
+    with shell.opened(folder) as project:
+        shell.say(keeping.back_up(project, to))
+
+
+@app.command()
+def restore(
+    folder: ProjectPath, file: Annotated[Path | None, typer.Argument(metavar="[BACKUP]")] = None
+) -> None:
+    """Go back to a backup, by default the newest. What the project holds now is kept beside it."""
+    from hdm_desktop.workflow import keeping
+
+    shell.say(keeping.restore(folder, file))
+
+
+@app.command()
+def check(
+    folder: ProjectPath,
+    images: Annotated[bool, typer.Option("--images", help="Read every image too.")] = False,
+) -> None:
+    """Check the store, and that the images are where they were."""
+    from hdm_desktop.workflow import keeping
+
+    with shell.opened(folder) as project, shell.progress_bar() as progress:
+        found = keeping.check(project, images, progress)
+    shell.notes(found.notes)
+    if found.faults:
+        raise HdmError(str(found))
+    shell.say(found)
+
+
+@app.command()
+def package(
+    folder: ProjectPath,
+    reader: str,
+    out: Path,
+    cases: Annotated[int, typer.Option(min=1, help="At most this many.")] = 200,
+    identified: Annotated[
+        bool, typer.Option("--identified", help="Keep case names and image headers.")
+    ] = False,
+) -> None:
+    """Hand a reader their cases as a folder to read offline."""
+    from hdm_desktop.workflow.handing_out import hand_out
+
+    with shell.opened(folder, changes=True) as project, shell.progress_bar() as progress:
+        made = hand_out(project, reader, out, cases, identified, progress)
+    shell.notes(made.notes)
+    shell.say(made)
+
+
+@app.command()
+def merge(folder: ProjectPath, other: Path) -> None:
+    """Take in a work package, another copy of the project or a backup."""
+    from hdm_desktop.workflow import merging
+
+    with shell.opened(folder, changes=True) as project:
+        merged = merging.merge(project, other)
+    shell.notes(merged.notes)
+    shell.say(merged)
+
+
+@app.command()
+def reclaim(folder: ProjectPath, reader: str) -> None:
+    """Route again the cases that a reader has not returned."""
+    from hdm_desktop.workflow import handing_out
+
+    with shell.opened(folder, changes=True) as project:
+        shell.say(f"Reclaimed {count(handing_out.reclaim(project, reader), 'case')}.")
+
+
+@app.command()
+def label(folder: ProjectPath, old: str, new: str) -> None:
+    """Rename a label. Its reads and its calibration stay."""
+    from hdm_desktop.workflow import opening
+
+    with shell.opened(folder) as project:
+        opening.rename_label(project, old, new).close()
+    shell.say(f"{old} is now {new}.")
+
+
+@app.command()
+def erase(
+    folder: ProjectPath,
+    patient: Annotated[str, typer.Argument(help="A patient's id, or the name of one of their cases.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Really do it.")] = False,
+) -> None:
+    """Remove a patient for good from the store and its backups."""
+    from hdm_desktop.workflow import keeping
+
+    with shell.opened(folder) as project:
+        keys = keeping.cases_of(project, patient)
+        if not yes:
+            raise HdmError(
+                f"This would erase {count(len(keys), 'case')} with every read, also from all backups. Add --yes."
+            )
+        keeping.erase(project, keys)
+    shell.say(
+        f"Erased {count(len(keys), 'case')}. Original files, exports and work packages are not touched."
+    )

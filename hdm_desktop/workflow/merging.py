@@ -1,0 +1,83 @@
+"""Taking in a work package, another copy of the project, or a backup."""
+
+import shutil
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.words import count, listing
+from hdm_desktop.store import cases, exchanging, settings
+from hdm_desktop.workflow import keeping, upkeep
+from hdm_desktop.workflow.project import COPIES, STORE_FILE, Project
+
+
+@dataclass(frozen=True)
+class Merged:
+    taken: exchanging.Taken
+    conflicts: list[str]
+
+    def __str__(self) -> str:
+        added = [
+            count(n, noun)
+            for noun in ("read", "reference", "case")
+            for n in [getattr(self.taken, f"{noun}s")]
+        ]
+        return f"Merged {listing(added)}."
+
+    @property
+    def notes(self) -> list[str]:
+        labels = [
+            f'The task lacks the label "{name}". Add it to see those answers.'
+            for name in self.taken.new_labels
+        ]
+        return labels + [
+            f"{name} has answers in conflict. Both are kept, and it waits to be adjudicated."
+            for name in self.conflicts
+        ]
+
+
+def merge(project: Project, other: Path) -> Merged:
+    """Nothing is overwritten, so merging twice, or in another order, gives the same history."""
+    store = other / STORE_FILE if other.is_dir() else other
+    if not store.is_file():
+        raise HdmError(f"{other} is not a project, a work package or a backup.")
+
+    def place(image: dict[str, Any]) -> dict[str, Any]:
+        """An image that lies inside the other project is copied in, since that folder may not stay."""
+        source = store.parent / image["path"]
+        if not image["path"].startswith("."):
+            return image
+        target = project.folder / COPIES / Path(image["sha256"]).name
+        if (
+            source.is_file()
+            and source.resolve().is_relative_to(store.parent.resolve())
+            and not target.exists()
+        ):
+            target.parent.mkdir(exist_ok=True)
+            shutil.copyfile(source, target.with_suffix(".new")).replace(target)
+        return image | {"path": f"./{COPIES}/{target.name}"}
+
+    with (
+        tempfile.TemporaryDirectory(prefix=".merging-", dir=project.folder) as scratch,
+        closing(keeping.open_copy(store, Path(scratch))) as database,
+        database.reading() as source,
+        project.writing() as tx,
+    ):
+        theirs = settings.load(source)
+        if theirs["kind"] != project.task.kind:
+            raise HdmError(f"{other} is {theirs['kind']}, and this project is {project.task.kind}.")
+        if theirs["synthetic"] and not project.synthetic:
+            raise HdmError(f"{other} is synthetic, and must not be mixed with real reads.")
+        if theirs.get("package") and theirs["id"] != project.id:
+            raise HdmError(f"{other} is a work package of another project.")
+        taken = exchanging.take_in(source, tx, theirs.get("originals", {}), place)
+        cases.set_conflicts(tx, dict.fromkeys(taken.touched, True))  # the rebuild clears those that are none
+        if taken.cases or taken.reads or taken.references:
+            settings.record(
+                tx, project.actor, "merge", reads=taken.reads, references=taken.references, cases=taken.cases
+            )
+        upkeep.rebuild(project, tx)
+        return Merged(taken, [case.name for case in cases.load(tx, taken.touched) if case.conflict])
