@@ -86,10 +86,16 @@ def decode(data: Path) -> None:
         cells = ["cannot", "-"]
         if theirs:  # ours is registered last, so pydicom's default is still one of the others
             default = seconds(lambda path=path: pydicom.pixels.pixel_array(path), 3)
-            cells = [f"{1000 * taken:.0f} ms ({taken / ours:.1f})" for taken in (default, min(theirs.values()))]
+            cells = [
+                f"{1000 * taken:.0f} ms ({taken / ours:.1f})" for taken in (default, min(theirs.values()))
+            ]
         syntax = dataset.file_meta.TransferSyntaxUID.name.partition(",")[0]
         rows.append([path.stem, syntax, f"{1000 * ours:.0f} ms", *cells])
-    table("Decoding radiographs", ["File", "Syntax", "Ours", "pydicom's default (ratio)", "Its fastest (ratio)"], rows)
+    table(
+        "Decoding radiographs",
+        ["File", "Syntax", "Ours", "pydicom's default (ratio)", "Its fastest (ratio)"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

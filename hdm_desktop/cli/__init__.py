@@ -1,1 +1,6 @@
 """The command line. Commands import the workflow when they run, so that `hdm` starts quickly."""
+
+import gc
+
+# By default Python looks for cycles every 700 objects, which costs a good part of start-up and of big imports.
+gc.set_threshold(50_000)

@@ -1,5 +1,6 @@
 """`hdm`."""
 
+import io
 import os
 import sys
 from contextlib import closing
@@ -93,6 +94,8 @@ def doctor() -> None:
 
 def main() -> None:
     arguments, command = sys.argv[1:], typer.main.get_command(app)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not fail in a narrow locale
     if arguments == ["--version"]:
         shell.say(f"HDM Desktop {__version__}")
         return

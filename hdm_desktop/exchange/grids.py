@@ -55,7 +55,7 @@ def _from_header(readings: list[Callable[[], Grid]], is_header: IsHeader) -> Gri
 
 
 def _delimited(text: str, separator: str) -> Grid:
-    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text))
+    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     yield from ((reader.line_num, row) for row in reader)
 

@@ -46,6 +46,8 @@ class Sheet:
                 f'{self.name} has no "{name}" column. Name the one that is, with --column "HEADING={name}".'
             )
         cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in self.column(name)]
+        if name in ("case", "reader", "patient"):  # a column of whole numbers is often saved as 12.0
+            cells = [c[:-2] if c.endswith(".0") and c[:-2].isdecimal() else c for c in cells]
         if required and "" in cells:
             raise self.error(cells.index(""), name, "the cell is empty")
         return cells

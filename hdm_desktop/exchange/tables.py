@@ -116,6 +116,8 @@ def _common(sheet: Sheet, task: Task, layout: Layout) -> tuple[Sheet, list[str],
     cases, unknown = sheet.names("case"), _unknown_columns(sheet, task)
     if not sheet.rows:
         raise HdmError(f"{sheet.name} has a header and no rows.")
+    if fold(cases[-1]) in ("total", "totals", "sum", "mean", "average"):
+        raise sheet.error(len(cases) - 1, "case", "this looks like a row of totals; remove it")
     if mistaken := [
         layout.columns[name] for name in layout.columns if fold_label(name) in map(fold_label, unknown)
     ]:

@@ -1,12 +1,11 @@
 """task.toml."""
 
 import json
+import re
 import tomllib
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.task import Task
@@ -15,6 +14,9 @@ from hdm_desktop.exchange.text import read_text
 from hdm_desktop.resources import RESOURCES
 
 MAX_BYTES = 2**20
+_DECIMAL_COMMA = re.compile(
+    r'^(\s*(?:alpha|audit|settle|budget)\s*=\s*"?\d+),(\d+)', re.IGNORECASE | re.MULTILINE
+)
 _CHOICES = ("kind", "sets", "routing")
 
 
@@ -24,15 +26,12 @@ def presets() -> dict[str, Path]:
 
 def read_task(path: Path) -> Task:
     try:
-        typed = tomllib.loads(read_text(path, MAX_BYTES))
-        return task_from({fold(key): value for key, value in typed.items()})
+        typed = tomllib.loads(_DECIMAL_COMMA.sub(r"\1.\2", read_text(path, MAX_BYTES)))
+        return _task({fold(key): value for key, value in typed.items()})
     except tomllib.TOMLDecodeError as error:
         raise HdmError(f"{path} is not valid TOML: {error}.") from error
     except RecursionError:
         raise HdmError(f"{path} is nested too deeply. A task needs nothing deeper than a list.") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise HdmError(f"{path}: {first['loc'][0]}: {first['msg']}.") from error
     except HdmError as error:
         raise HdmError(f"{path}: {error}") from error
 
@@ -47,7 +46,9 @@ def write_task(path: Path, task: Task) -> None:
     draft.replace(path)
 
 
-def task_from(values: dict[str, Any]) -> Task:
+def _task(values: dict[str, Any]) -> Task:
+    from pydantic import TypeAdapter, ValidationError  # slow to import
+
     known = [field.name for field in fields(Task)]
     if unknown := [key for key in values if key not in known]:
         raise HdmError(f"Unknown setting {listing(unknown)}. The settings are {listing(known, most=20)}.")
@@ -56,4 +57,7 @@ def task_from(values: dict[str, Any]) -> Task:
             values[key] = fold(value).replace("_", "-").replace(" ", "-")
         elif isinstance(value, list):
             values[key] = [item.strip() if isinstance(item, str) else item for item in value]
-    return TypeAdapter(Task).validate_python(values)
+    try:
+        return TypeAdapter(Task).validate_python(values)
+    except ValidationError as error:
+        raise HdmError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from error

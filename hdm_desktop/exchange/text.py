@@ -1,8 +1,7 @@
 """Text files as people save them."""
 
+import io
 from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from hdm_desktop.domain.errors import HdmError
 
@@ -10,9 +9,13 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def read_text(path: Path, most_bytes: int) -> str:
+    from charset_normalizer import from_bytes  # slow to import
+
     if path.stat().st_size > most_bytes:
         raise HdmError(f"{path.name} is larger than the limit of {most_bytes / 2**20:,.0f} MB.")
-    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
+    matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0)
+    if not matches:
         raise HdmError(f"{path.name} is not a text file. Save it as UTF-8.")
-    return str(match)
+    # The first encoding that fits, not the library's likeliest: it can take good UTF-8 for Windows-1252.
+    match = min(matches, key=lambda match: min(map(ENCODINGS.index, match.could_be_from_charset)))
+    return io.StringIO(str(match), newline=None).read().replace("\N{NO-BREAK SPACE}", " ")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +17,8 @@ Keys = Sequence[int] | None
 def among(column: sa.ColumnElement[Any], keys: Keys) -> sa.ColumnElement[bool]:
     if keys is None:
         return sa.true()
+    if len(keys) == 1:  # the common case, and much cheaper to build
+        return column == int(keys[0])
     # Written into the statement, since the number of parameters is limited.
     return column.in_(sa.bindparam(None, [int(key) for key in keys], expanding=True, literal_execute=True))
 
@@ -27,14 +30,17 @@ def add(tx: Tx, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def put(tx: Tx, table: sa.Table, rows: Sequence[Mapping[str, Any]], *, replace: bool = True) -> None:
     """Insert rows. One whose primary key is taken replaces the old row, or is dropped."""
-    if not rows:
-        return
+    if rows:
+        tx.execute(_upsert(table, replace), rows)
+
+
+@cache
+def _upsert(table: sa.Table, replace: bool) -> sa.Insert:
     statement = insert(table)
     rest = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
     if replace and rest:
-        tx.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=rest), rows)
-    else:
-        tx.execute(statement.on_conflict_do_nothing(), rows)
+        return statement.on_conflict_do_update(index_elements=table.primary_key, set_=rest)
+    return statement.on_conflict_do_nothing()
 
 
 def update(tx: Tx, table: sa.Table, column: str, values: Mapping[int, Any]) -> None:

@@ -85,7 +85,8 @@ def set_reference(project: Project, key: int, answer: Answer, origin: Origin = O
         raise HdmError('A reference cannot be "unsure".')
     packing.check(project, answer)
     asked, present = (packing.pack(project, answer)[name] for name in ("asked", "present"))
-    with project.writing() as tx, upkeep.changing(project, tx, [key]) as state:
+    with project.writing() as tx, upkeep.changing(project, tx, [key]) as after:
+        state = after.state
         # The adjudicator's own reads are not scored against their own verdict.
         own = [read.key for read in answers.load_reads(tx, [key]) if state.me and read.reader == state.me.key]
         rests_on = own if origin is Origin.ADJUDICATED else []

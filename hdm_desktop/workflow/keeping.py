@@ -10,13 +10,13 @@ from hdm_desktop.domain.errors import HdmError, ImageError
 from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import count
-from hdm_desktop.exchange.task_file import task_from, write_task
+from hdm_desktop.exchange.task_file import write_task
 from hdm_desktop.imaging import files
 from hdm_desktop.store import backups, cases, derived, erasing, settings
 from hdm_desktop.store.database import Database
 from hdm_desktop.workflow import calibrating, upkeep
 from hdm_desktop.workflow.ledger import Ledger
-from hdm_desktop.workflow.project import COPIES, STORE_FILE, TASK_FILE, Project
+from hdm_desktop.workflow.project import COPIES, STORE_FILE, TASK_FILE, Project, task_as_stored
 from hdm_desktop.workflow.state import State
 from hdm_desktop.workflow.threads import in_threads
 
@@ -68,7 +68,7 @@ def restore(folder: Path, backup: Path | None = None) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         database = open_copy(backup, Path(scratch))
         with database.reading() as tx:
-            task = task_from(settings.load(tx)["task"])
+            task = task_as_stored(settings.load(tx)["task"])
         database.close()
         folder.mkdir(parents=True, exist_ok=True)
         kept = backups.put_back(Path(scratch, STORE_FILE), store)

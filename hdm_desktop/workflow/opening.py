@@ -1,5 +1,6 @@
 """Making and opening projects, and their settings."""
 
+import hashlib
 import secrets
 import uuid
 from dataclasses import dataclass, fields, replace
@@ -10,9 +11,17 @@ from hdm_desktop.domain.task import Task
 from hdm_desktop.domain.words import listing
 from hdm_desktop.exchange.task_file import presets, read_task, write_task
 from hdm_desktop.store import drives, settings
-from hdm_desktop.store.database import Database
+from hdm_desktop.store.database import Database, Tx
 from hdm_desktop.workflow import places, upkeep
-from hdm_desktop.workflow.project import STORE_FILE, TASK_FILE, Project, login, reader_name, stored_task
+from hdm_desktop.workflow.project import (
+    STORE_FILE,
+    TASK_FILE,
+    Project,
+    login,
+    reader_name,
+    stored_task,
+    task_as_stored,
+)
 
 
 @dataclass(frozen=True)
@@ -99,12 +108,22 @@ def set_options(project: Project, **changes: bool) -> None:
 
 
 def _open(folder: Path, actor: str | None, synthetic: bool) -> Project:
-    task, actor = read_task(folder / TASK_FILE), reader_name(actor or login())
     drives.refuse_network_drive(folder)
     database = Database(folder / STORE_FILE)
+    with (folder / TASK_FILE).open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+
+    def project(tx: Tx) -> Project:
+        facts = settings.load(tx)
+        task, reader = task_as_stored(facts["task"]), facts.get("package", "")
+        who, keys = reader or reader_name(actor or login()), settings.label_keys(tx, task.labels)
+        return Project(folder.resolve(), task, who, facts["id"], facts["synthetic"], reader, keys, database)
+
     with database.reading() as tx:
-        unchanged = settings.load(tx).get("task") == stored_task(task)
-    with database.reading() if unchanged else database.writing() as tx:
+        if settings.load(tx).get("task_file") == digest:
+            return project(tx)
+    task = read_task(folder / TASK_FILE)
+    with database.writing() as tx:
         if not settings.load(tx):
             settings.save(
                 tx,
@@ -120,14 +139,10 @@ def _open(folder: Path, actor: str | None, synthetic: bool) -> Project:
                 raise HdmError(
                     f"A project's {name} cannot change. Set it back to {facts[name]} in {TASK_FILE}."
                 )
-        if not unchanged:
-            settings.add_labels(tx, task.labels)
-        keys, reader = settings.label_keys(tx, task.labels), facts.get("package", "")
-        project = Project(
-            folder.resolve(), task, reader or actor, facts["id"], facts["synthetic"], reader, keys, database
-        )
-        if not unchanged:
-            settings.save(tx, task=stored_task(task))
-            settings.record(tx, actor, "set task", **vars(task))
-            upkeep.rebuild(project, tx)
-    return project
+        settings.add_labels(tx, task.labels)
+        settings.save(tx, task=stored_task(task), task_file=digest)
+        opened = project(tx)
+        if facts.get("task") != stored_task(task):
+            settings.record(tx, opened.actor, "set task", **vars(task))
+            upkeep.rebuild(opened, tx)
+        return opened

@@ -12,7 +12,7 @@ import numpy as np
 
 from hdm_desktop.decide.arrays import Bools, Ints
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.task import Task
+from hdm_desktop.domain.task import Kind, Routing, SetMethod, Task
 from hdm_desktop.domain.words import fold
 from hdm_desktop.store import settings, sql
 from hdm_desktop.store.database import Database, Tx
@@ -86,6 +86,11 @@ class Project:
 def stored_task(task: Task) -> dict[str, Any]:
     """As the store keeps it."""
     return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(task).items()}
+
+
+def task_as_stored(stored: dict[str, Any]) -> Task:
+    kinds = {"kind": Kind, "labels": tuple, "critical": tuple, "sets": SetMethod, "routing": Routing}
+    return Task(**stored | {name: kind(stored[name]) for name, kind in kinds.items()})
 
 
 def opaque_patient(salt: str, patient: str) -> str:

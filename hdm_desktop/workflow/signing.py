@@ -8,7 +8,6 @@ from hdm_desktop.domain.records import Answer, Outcome
 from hdm_desktop.store import answers, drafts
 from hdm_desktop.workflow import packing, team, upkeep
 from hdm_desktop.workflow.advising import advice_for
-from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.reading import CaseView
 
@@ -38,7 +37,7 @@ def sign(
     packing.check(project, answer)
     with project.writing() as tx:
         me = team.join(project, tx)
-        with upkeep.changing(project, tx, [key]) as state:
+        with upkeep.changing(project, tx, [key]) as after:
             if seen and seen.scores:
                 answers.note_shown(tx, [key], me.key)
             shown_at = answers.shown_at(tx, key, me.key)
@@ -56,4 +55,4 @@ def sign(
             )
             answers.add_reads(tx, [read], project.actor)
             drafts.save(tx, key, me.key, None)
-        return next(advice_for(Ledger(state, [key])))
+        return next(advice_for(after))

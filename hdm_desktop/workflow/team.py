@@ -60,7 +60,8 @@ def change_reader(project: Project, current_name: str, **changes: Any) -> None:
 
 def reassign(project: Project, keys: Sequence[int], name: str | None) -> None:
     """Give cases to one reader, or with None back to the program to route."""
-    with project.writing() as tx, upkeep.changing(project, tx, keys) as state:
+    with project.writing() as tx, upkeep.changing(project, tx, keys) as after:
+        state = after.state
         reader = find(tx, name) if name else None
         if reader:
             for key in keys:

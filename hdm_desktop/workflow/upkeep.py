@@ -24,16 +24,18 @@ from hdm_desktop.workflow.state import State
 
 
 @contextmanager
-def changing(project: Project, tx: Tx, keys: Sequence[int]) -> Iterator[State]:
-    """Wrap any change to these cases' reads, references or scores."""
+def changing(project: Project, tx: Tx, keys: Sequence[int]) -> Iterator[Ledger]:
+    """Wrap any change to these cases' reads, references or scores.
+
+    It yields their ledger as it will be. Until the block ends, use only its `state`.
+    """
     state = State(project, tx)
     before = Ledger(state, keys)
     old, spent = before.counts(), state.budget_spent()
-    yield state
+    yield (after := Ledger(state, keys))
     _clear_conflicts(state, keys)
     if before.audit.any():
         audit.resolve(Ledger(state, keys))
-    after = Ledger(state, keys)
     change = after.counts() - old
     state.counts = np.maximum(state.counts + change, 0)
     moved = np.flatnonzero(change.any(axis=tuple(range(1, change.ndim))))

@@ -47,6 +47,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
         (CLEAN + "b,åsa,0,0,0\n", "line 4.*line 3 gives it another answer"),
         (CLEAN + "c,Åsa,0,0,0,1\n", "line 4: more cells"),
         ("case,reader,label\na,x,Tumour\n", 'line 2, column "label": "Tumour" is not a label'),
+        (CLEAN + "Total,all,1,1,1\n", "row of totals"),
         ("a,b\n1,2\n", 'no "case" column'),
     ],
 )
@@ -91,5 +92,15 @@ def test_a_task_survives_being_written_and_a_misspelt_setting_is_named(tmp_path)
     write_task(tmp_path / "task.toml", chest)
     assert read_task(tmp_path / "task.toml") == chest
     assert (len(chest.labels), chest.critical) == (13, ("Pneumothorax",))
+    assert (
+        read_task(saved(tmp_path, 'name = "x"\rkind = "multi-label"\rlabels = ["a"]\rAlpha = 0,05')).alpha
+        == 0.05
+    )
     with pytest.raises(HdmError, match="Unknown setting alhpa"):
         read_task(saved(tmp_path, 'Name = "x"\nkind = "Multi Label"\nlabels = ["a"]\nalhpa = 0.2'))
+
+
+@given(st.text("€éÅ±胸Жa1", min_size=1))
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path_factory, name):
+    path = saved(tmp_path_factory.mktemp("sheet"), f"case,n\n{name},1\n")
+    assert sheets.read_sheet(path).names("case") == [name]
