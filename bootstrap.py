@@ -55,6 +55,7 @@ def install(extra: str) -> None:
         venv.create(VENV, with_pip=True)
     target = f".[{extra}]" if extra else "."
     run(BIN / "python", "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", target)
+    run(BIN / "python", "-m", "compileall", "-q", "hdm_desktop")  # as pip does for an ordinary install
     stamp.touch()
 
 

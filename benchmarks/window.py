@@ -1,5 +1,6 @@
 """How long the window makes a reader wait. It needs a display; Xvfb will do."""
 
+import compileall
 import gc
 import os
 import subprocess
@@ -182,6 +183,7 @@ def memory(data: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(app.__file__).parents[1], quiet=1)  # as any install does
     PARTS = {part.__name__: part for part in (frames, signing_time, stalls, memory)}
     chosen = arguments(__doc__, PARTS)
     with tempfile.TemporaryDirectory() as scratch:

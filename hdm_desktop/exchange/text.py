@@ -1,6 +1,7 @@
 """Text files as people save them."""
 
 import io
+import math
 from pathlib import Path
 
 from hdm_desktop.domain.errors import HdmError
@@ -13,7 +14,7 @@ def read_text(path: Path, most_bytes: int) -> str:
 
     if path.stat().st_size > most_bytes:
         raise HdmError(f"{path.name} is larger than the limit of {most_bytes / 2**20:,.0f} MB.")
-    matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1.0)
+    matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
     if not matches:
         raise HdmError(f"{path.name} is not a text file. Save it as UTF-8.")
     # The first encoding that fits, not the library's likeliest: it can take good UTF-8 for Windows-1252.

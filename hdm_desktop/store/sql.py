@@ -19,6 +19,8 @@ def among(column: sa.ColumnElement[Any], keys: Keys) -> sa.ColumnElement[bool]:
         return sa.true()
     if len(keys) == 1:  # the common case, and much cheaper to build
         return column == int(keys[0])
+    if len(keys) > 1 and max(keys) - min(keys) < len(set(keys)):  # an unbroken run
+        return column.between(int(min(keys)), int(max(keys)))
     # Written into the statement, since the number of parameters is limited.
     return column.in_(sa.bindparam(None, [int(key) for key in keys], expanding=True, literal_execute=True))
 

@@ -1,5 +1,6 @@
 """The open project as the pages share it, and the work that goes on behind them."""
 
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from hdm_desktop.workflow import calibrating, keeping, modelling, scoring
 from hdm_desktop.workflow.project import Project
 
 T = TypeVar("T")
+FIRST_SECONDS = 0.4
 
 
 class Session(QObject):
@@ -87,6 +89,12 @@ class Session(QObject):
             lambda result: end(lambda: done(result)),
             lambda error: end(lambda: self.jobs.failed.emit(error)),
             topic,
+        )
+
+    def keep_up_soon(self) -> None:
+        """Once the first case is on screen."""
+        self.jobs.run(
+            Lane.MODEL, lambda _: time.sleep(FIRST_SECONDS), lambda _: self.keep_up(), topic="upkeep"
         )
 
     def keep_up(self) -> None:

@@ -133,7 +133,7 @@ class Window(QMainWindow):
             self.setWindowTitle(f"{project.task.name} - HDM Desktop")
             preferences.remember(project.folder)
             self._fetch_options()
-            (then or session.keep_up)()
+            (then or session.keep_up_soon)()
 
         self.jobs.run(Lane.LONG, lambda _: load(), show, topic="open")
 

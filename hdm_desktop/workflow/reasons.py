@@ -20,11 +20,12 @@ _REFERENCES: dict[str | None, str] = {
 
 def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
     state, standing, action = ledger.state, assessment.standing, assessment.actions[row]
+    why = int(standing.why[row])  # a NumPy number compares with an enum very slowly
     doubtful = standing.doubtful[row].nonzero()[0].tolist()
     if len(doubtful) > 1 and not ledger.opinions.caveats[row]:
         doubtful.sort(key=ledger.opinions.scores[row].tolist().__getitem__, reverse=True)
     text = _standing(ledger, assessment, row, [state.project.task.labels[at] for at in doubtful])
-    if action is Action.ADJUDICATE and standing.why[row] not in (
+    if action is Action.ADJUDICATE and why not in (
         Rule.AUDIT_DISPUTED,
         Rule.BUDGET_SPENT,
         Rule.CONFLICT,
@@ -32,7 +33,7 @@ def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
         return f"{text} {'Take a second look.' if state.alone else 'Nobody is left to ask.'}"
     if action is Action.DEFER and not state.alone and assessment.readers[row, 0] < 0:
         return f"{text} Nobody {'is free today' if assessment.allowed[row].any() else 'may be asked for this case'}."
-    if standing.why[row] in (Why.READER_BETTER, Why.EVERYONE) and not doubtful:
+    if why in (Why.READER_BETTER, Why.EVERYONE) and not doubtful:
         doubtful = standing.best[row].nonzero()[0].tolist()
     if action is Action.DEFER and not state.alone and doubtful and not ledger.audit[row]:
         return f"{text} {_record(state, assessment.readers[row, 0], doubtful)}".strip()
@@ -41,7 +42,7 @@ def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
 
 def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str]) -> str:
     task, reads = ledger.state.project.task, int(assessment.reads[row])
-    why, named = assessment.standing.why[row], listing(labels, "or" if task.single else "and", most=3)
+    why, named = int(assessment.standing.why[row]), listing(labels, "or" if task.single else "and", most=3)
     if reads and why in (Why.NO_SET, Why.MODEL_SURE, Why.MODEL_UNSURE, Why.READER_BETTER, Why.MODEL_KEPT):
         return "No reader so far could give an answer."
     match why:
