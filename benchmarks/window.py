@@ -53,7 +53,8 @@ def wait(until: Callable[[], object], limit: float = 600) -> None:
 
 
 def pause(length: float) -> None:
-    wait(lambda: False, length)
+    QTimer.singleShot(round(1000 * length), (loop := QEventLoop()).quit)
+    loop.exec()
 
 
 def _frames(widget: pg.GraphicsView, change: Callable[[int], object]) -> float:
@@ -103,8 +104,22 @@ def _nih(data: Path, folder: Path, images: list[Path]) -> Path:
     return folder
 
 
+def _watch_paints() -> list[tuple[int, float]]:
+    """Which image and when, whenever a canvas made from now on has painted one."""
+    painted, paint = [], Canvas.paintEvent
+
+    def note(canvas: Canvas, event: object) -> None:
+        paint(canvas, event)
+        if canvas.levels:
+            painted.append((id(canvas.levels[0]), time.perf_counter()))
+
+    Canvas.paintEvent = note
+    return painted
+
+
 def signing_time(data: Path, work: Path) -> None:
     films, rows = sorted((data / "nih" / "images").iterdir()), []
+    painted = _watch_paints()
     for name, images in (("512 px JPEG", films[:25]), ("Full-size DICOM", full_size(films[:25], work))):
         window, page = _opened(_nih(data, work / name, images))
         page.worklist.filter.setCurrentText("All cases")
@@ -115,11 +130,10 @@ def signing_time(data: Path, work: Path) -> None:
         for _ in range(21):
             wait(lambda page=page: page.panel.sign.isEnabled() and page.session.jobs.idle)
             pause(0.4)
-            key, start = page.key, time.perf_counter()
+            old, start = page.viewer.canvas.levels[0], time.perf_counter()
             page.panel.sign_answer()
-            wait(lambda page=page, key=key: page.key != key and page.viewer.canvas.levels)
-            page.viewer.canvas.viewport().repaint()
-            times.append(1000 * (time.perf_counter() - start))
+            pause(0.5)
+            times.append(1000 * (next(at for shown, at in painted if shown != id(old) and at > start) - start))
         window.close()
         launch = seconds(
             lambda name=name: subprocess.run([sys.executable, "-c", LAUNCH, work / name], check=True), 3

@@ -88,7 +88,9 @@ class ReadingPage(Page):
         self.viewer.canvas.setFocus()
         if self._ahead and self._ahead.key == key:
             self.viewer.show_case(self._ahead.name, self._ahead.images, levels=self._ahead.levels)
-            self.repaint()  # now, before fetching the advice competes for the processor
+            # Now, before fetching the advice competes for the processor; the last case's advice goes first.
+            self.panel.repaint()
+            self.viewer.repaint()
         self._fetch_case()
 
     def open_first_of(self, keys: list[int]) -> None:
