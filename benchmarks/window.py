@@ -133,7 +133,9 @@ def signing_time(data: Path, work: Path) -> None:
             old, start = page.viewer.canvas.levels[0], time.perf_counter()
             page.panel.sign_answer()
             pause(0.5)
-            times.append(1000 * (next(at for shown, at in painted if shown != id(old) and at > start) - start))
+            times.append(
+                1000 * (next(at for shown, at in painted if shown != id(old) and at > start) - start)
+            )
         window.close()
         launch = seconds(
             lambda name=name: subprocess.run([sys.executable, "-c", LAUNCH, work / name], check=True), 3

@@ -1,17 +1,19 @@
-"""Results and failures, in a strip that never blocks reading."""
+"""Results and failures, in a card that never blocks reading."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
 from hdm_desktop.domain.errors import explain
 from hdm_desktop.ui import widgets as w
 
-SECONDS = 6
+SECONDS, WIDTH = 6, 640
 
 
 class Notice(QFrame):
-    def __init__(self) -> None:
-        super().__init__()
+    """It floats over the window, so that no button moves under the pointer when it comes or goes."""
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
         self.setObjectName("notice")
         self.message, self._notes = w.text(), list[str]()
         self._details = w.button("Details", self._show_details, "flat")
@@ -31,6 +33,12 @@ class Notice(QFrame):
     def fail(self, error: BaseException) -> None:
         self._show(explain(error), [], failed=True)
 
+    def place(self) -> None:
+        room = self.window().rect()
+        width = min(WIDTH, room.width() - 40)
+        height = self.heightForWidth(width)
+        self.setGeometry((room.width() - width) // 2 - 60, room.height() - height - 72, width, height)
+
     def _show(self, message: str, notes: list[str], failed: bool) -> None:
         self._timer.stop()
         self._notes = notes
@@ -38,7 +46,9 @@ class Notice(QFrame):
         self._details.setText(f"Show {len(notes):,} notes")
         self._details.setVisible(len(notes) > 1)
         w.restyle(self, "failed", failed)
+        self.place()
         self.show()
+        self.raise_()
 
     def _show_details(self) -> None:
         box = w.message_box(self, "Notes", "\n".join(self._notes[:5]))

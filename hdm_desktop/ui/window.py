@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QProgressBar, QSizePolicy, QWidget
 
 from hdm_desktop.domain.task import Task
@@ -30,14 +30,14 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.resize((self.screen().availableSize() - QSize(2, 26)).boundedTo(QSize(1600, 980)))
         self.workspace: Workspace | None = None
-        self.notice, self.jobs, self.worker = Notice(), Jobs(self), modelling.Worker()
+        self.notice, self.jobs, self.worker = Notice(self), Jobs(self), modelling.Worker()
         self.jobs.failed.connect(self.notice.fail)
         self.commands = self._make_menus()
         self.bind_keys()
         self._content: QWidget = welcome.Welcome(
             lambda name: self.commands[name].trigger(), self.open_project
         )
-        self._layout = w.column((self._content, 1), self.notice, spacing=0)
+        self._layout = w.column((self._content, 1))
         self.setCentralWidget(w.frame(self._layout))
         self.remark, self._step = w.text("", "muted", wrap=False), w.text("", "muted", wrap=False)
         self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -92,6 +92,9 @@ class Window(QMainWindow):
             return opening.open_project(folder)
 
         self._open(load, lambda: self.notice.say("", told))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.notice.place()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))

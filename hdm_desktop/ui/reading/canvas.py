@@ -88,13 +88,13 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.sheet.addItem(self.heat)
         self.setCentralItem(self.box)
         self.levels: Sequence[Picture] = ()
-        self.look, self.tracing = Look(), False
+        self.look, self.tracing, self._fitted = Look(), False, True
         self._shown: tuple[object, ...] = ()
         self.box.dragged.connect(self._drag)
         self.box.zoomed.connect(self.zoom)
         self.box.wheeled.connect(self._wheel)
         self.box.sigRangeChanged.connect(self._draw)
-        self.box.sigResized.connect(self.fit)
+        self.box.sigResized.connect(lambda: self.fit() if self._fitted else self._draw())
 
     @property
     def magnification(self) -> float:
@@ -141,11 +141,13 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.fit()
 
     def fit(self) -> None:
+        self._fitted = True
         if self.levels:
             self.box.setRange(self.sheet.mapRectToParent(self.bounds))
             self._draw()
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        self._fitted = False  # a change of size must not undo the reader's zoom
         factor = min(max(factor, LEAST_ZOOM / self.magnification), MOST_ZOOM / self.magnification)
         self.box.scaleBy((1 / factor, 1 / factor), None if about is None else self.box.mapToView(about))
 

@@ -133,7 +133,7 @@ class Panel(QFrame):
         if advice is None:
             self.headline.setText("Audit case: your answer first" if view.audit else "Your answer first")
             self.reason.setText(
-                "Advice appears once you have given an unaided answer. You may then revise it."
+                "Any advice appears once you have given an unaided answer. You may then revise it."
             )
         else:
             self.headline.setText(headline(advice, view.alone))

@@ -79,6 +79,7 @@ class Viewer(QWidget):
         self._case, self._others, self.active = ("", ()), [], self.main
         self.main.clear(message)
         self.second.clear()
+        self.second.hide()
         self.show_boxes(())
         self._list_others()
 
