@@ -141,7 +141,7 @@ def memory(data: Path) -> None:
     marks = {}
     with tempfile.TemporaryDirectory() as folder, closing(modelling.Worker()) as worker:
         project = opening.create(Path(folder), opening.find_task("blood"))
-        importing_images.import_images(project, [data / "blood" / "images"])
+        importing_images.import_images(project, sorted((data / "blood" / "images").iterdir())[:800])
         modelling.choose_model(project, "dinov2-small")
 
         def note(what: str, done: int, total: int) -> None:
@@ -152,7 +152,7 @@ def memory(data: Path) -> None:
     table(
         "Memory while scoring",
         ["Cases", "MB"],
-        [[n, max(v for k, v in marks.items() if k <= n) >> 20] for n in (100, 500, 1500)],
+        [[n, max(v for k, v in marks.items() if k <= n) >> 20] for n in (100, 400, 800)],
     )
 
 

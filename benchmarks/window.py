@@ -26,7 +26,15 @@ from hdm_desktop.ui import app, transfers
 from hdm_desktop.ui.reading.canvas import Canvas
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.window import Window
-from hdm_desktop.workflow import importing_images, importing_tables, modelling, opening, rendering, signing
+from hdm_desktop.workflow import (
+    guiding,
+    importing_images,
+    importing_tables,
+    modelling,
+    opening,
+    rendering,
+    signing,
+)
 
 LAUNCH = """
 import os, sys
@@ -177,9 +185,11 @@ def stalls(data: Path, work: Path) -> None:
     page.refresh()
     wait(lambda: session.jobs.idle)
     measure("Generating", page.panel.form.rows["Effusion"].toggle)
+    kept = seconds(lambda: list(guiding.guide(project, session.worker, page.key, ["Effusion"])))
     window.close()
     project.close()
     table("The GUI thread's longest stall", ["While", "Watched for", "Longest stall"], rows)
+    print(f"\nGuidance that was prepared is fetched in {1000 * kept:.0f} ms.")
 
 
 def memory(data: Path, work: Path) -> None:

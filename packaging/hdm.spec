@@ -10,6 +10,7 @@ package = Path(SPECPATH).parent / "hdm_desktop"
 
 # transformers imports its models by name, imagecodecs its codecs, and pydicom its decoders.
 hidden = collect_submodules("hdm_desktop") + collect_submodules("pydicom.pixels")
+hidden += ["sentencepiece", "google.protobuf"]
 hidden += [f"imagecodecs._{codec}" for codec in ("shared", "shared_cython", "jpeg8", "ljpeg", "jpegsof3", "jpegls", "jpeg2k")]
 for family in (*FAMILIES, "auto"):
     hidden += collect_submodules(f"transformers.models.{family}")
@@ -23,12 +24,15 @@ datas += collect_data_files("kernels")
 for library in LIBRARIES:
     datas += copy_metadata(library)
 
+# These may be installed for benchmarks or as extras, and transformers would draw them in.
+UNUSED = ["accelerate", "bitsandbytes", "onnx", "onnxruntime", "openvino"]
+
 analysis = Analysis(
     [str(package / "__main__.py")],
     pathex=[str(package.parent)],
     hiddenimports=hidden,
     datas=datas,
-    excludes=["tkinter", "pytest", "hypothesis", "mypy", "sklearn", "mapie", "matplotlib", "pandas", "IPython", "pyarrow", "nltk"],
+    excludes=["tkinter", "pytest", "hypothesis", "mypy", "sklearn", "mapie", "matplotlib", "pandas", "IPython", "pyarrow", "nltk"] + UNUSED,
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="hdm")
 COLLECT(program, analysis.binaries, analysis.datas, name="hdm-desktop")

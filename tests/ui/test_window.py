@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -17,7 +19,17 @@ from hdm_desktop.ui.pages.team import ReaderDialog, TeamPage
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.task_dialog import TaskDialog
 from hdm_desktop.ui.workspace import PAGES
-from hdm_desktop.workflow import advising, demo, guiding, modelling, opening, signing, team
+from hdm_desktop.workflow import (
+    advising,
+    demo,
+    guiding,
+    keeping,
+    modelling,
+    opening,
+    profiling,
+    signing,
+    team,
+)
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
 from tests.worlds import CELLS, CHEST, png
@@ -278,3 +290,30 @@ def test_the_worklist_filters_searches_sorts_and_loads_more_as_it_is_scrolled(us
     worklist.search.setText("C11")
     user.wait()
     assert [entry.name for entry in worklist.entries] == made.names[:1099:-1]
+
+
+def test_the_command_line_can_sign_while_the_window_does(user, make):
+    project, made = make(CELLS), worlds.world(CELLS, 60)
+    worlds.add_scores(project, made.names, made.scores)
+    user.open(project)
+    command = [
+        sys.executable,
+        "-m",
+        "hdm_desktop",
+        "sign",
+        project.folder,
+        "c0001",
+        "--label",
+        "red",
+        "--reader",
+    ]
+    others, signed = (
+        [subprocess.Popen([*command, name], stdout=subprocess.DEVNULL) for name in ("ana", "bo")],
+        set(),
+    )
+    while any(other.poll() is None for other in others) and user.page.view:
+        signed.add(user.page.key)
+        user.press("1", "Return")
+    assert [other.wait() for other in others] == [0, 0]
+    assert sum(profile.reads for profile in profiling.profiles(project)) == len(signed) + 2
+    assert keeping.check(project).faults == []
