@@ -1,6 +1,5 @@
 """Reading: which case is open, and what happens when it is signed."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -170,9 +169,7 @@ class ReadingPage(Page):
                 "case view", lambda project: reading.open_case(project, key), self._show_case, Lane.SAVE
             )
 
-    def _show_list(
-        self,
-    ) -> None:
+    def _show_list(self) -> None:
         if self.key is None and (first := self.worklist.next_unsigned()):
             self.open_case(first)
         elif self.key is None:
@@ -221,12 +218,7 @@ class ReadingPage(Page):
         view = self.view
         assert view is not None
         in_doubt = view.alone and view.advice and view.advice.route.action is Action.ADJUDICATE
-        if (
-            view.own
-            and answer == replace(view.own, outcome=answer.outcome)
-            and answer.outcome in (Outcome.ANSWERED, view.own.outcome)
-            and not in_doubt
-        ):
+        if answer == view.own and not in_doubt:
             self.open_case(self.worklist.next_unsigned())
             self.refresh()
         elif overlooked := signing.to_acknowledge(self.session.project, view, answer):
@@ -258,12 +250,13 @@ class ReadingPage(Page):
                 self.session.remarked.emit(
                     f"Signed {view.name}. {headline(advice, view.alone)}. {advice.route.reason}"
                 )
-                # After a blind answer the case stays, to show its advice, if there is any.
-                if self.key == view.key and not (view.blind and advice.scores):
-                    self.open_case(self.worklist.next_unsigned())
-                    self.worklist.drop(view.key)
-                else:
-                    self._fetch_case()
+            # After a blind answer the case stays, to show its advice, if there is any.
+            stays = view.blind and advice.scores and answer.outcome is Outcome.ANSWERED
+            if (project.actor, view.key) == (self._actor, self.key) and not stays:
+                self.open_case(self.worklist.next_unsigned())
+                self.worklist.drop(view.key)
+            else:
+                self._fetch_case()
             self._list_due.start()  # after the next case is on screen
             self._signed += 1
             if view.audit or self._signed % UPKEEP_EVERY == 1:

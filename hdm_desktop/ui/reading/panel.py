@@ -1,7 +1,5 @@
 """The advice panel, read from top to bottom: route, flagged labels, the rest, Sign and next."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
@@ -155,11 +153,7 @@ class Panel(QFrame):
         view, answer = self._view, self.form.answer()
         empty = "" if self._task.single or answer.labels or answer.other or not view else f' "{NO_FINDING}"'
         if view and view.own:
-            words = (
-                "Keep and next"
-                if answer == replace(view.own, outcome=answer.outcome)
-                else f"Sign revision{empty} and next"
-            )
+            words = "Keep and next" if answer == view.own else f"Sign revision{empty} and next"
         else:
             words = f"Sign{empty} unaided" if view and view.blind else f"Sign{empty} and next"
         self.sign.setText(words)
