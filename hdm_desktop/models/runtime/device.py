@@ -29,7 +29,7 @@ def best_device() -> Device:
     # Without these instructions bfloat16 is emulated, and slower than float32.
     capabilities = torch.cpu.get_capabilities()
     native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
-    return Device("cpu", torch.bfloat16 if native else torch.float32, 8)
+    return Device("cpu", torch.bfloat16 if native else torch.float32, 4)
 
 
 def load(auto: Any, folder: Path, dtype: torch.dtype | None = None, **options: Any) -> Any:

@@ -1,5 +1,6 @@
 """The kinds of scorer. Each maps a batch of pixels to its scores, if it has any, then its embedding."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -62,14 +63,14 @@ def _classifier(scorer: Scorer) -> Forward:
     columns = [
         {name: int(at) for at, name in model.config.id2label.items()}[label] for label in scorer.labels
     ]
-    features: dict[str, torch.Tensor] = {}
+    features = threading.local()  # batches run side by side
     last = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
-    last.register_forward_pre_hook(lambda _, inputs: features.update(last=inputs[0]))
+    last.register_forward_pre_hook(lambda _, inputs: setattr(features, "last", inputs[0]))
 
     def forward(pixels: torch.Tensor) -> torch.Tensor:
         logits = model(pixel_values=pixels).logits.float()[:, columns]
         scores = logits.softmax(dim=1) if scorer.single else logits.sigmoid()
-        return torch.cat([scores, features["last"].float().flatten(1)], dim=1)
+        return torch.cat([scores, features.last.float().flatten(1)], dim=1)
 
     return forward
 

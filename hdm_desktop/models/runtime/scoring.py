@@ -1,7 +1,10 @@
 """Feeding images to a scorer."""
 
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from threading import Lock
 
 import numpy as np
 import torch
@@ -23,6 +26,7 @@ Output = NDArray[np.float32]
 class Scoring:
     def __init__(self, scorer: Scorer) -> None:
         self._device, self._forward = best_device(), scorers.build(scorer)
+        self._turn = nullcontext() if self._device.name == "cpu" else Lock()
         self._batch, config = (
             self._device.batch,
             transformers.AutoImageProcessor.from_pretrained(scorer.folder, trust_remote_code=False).to_dict(),
@@ -41,23 +45,37 @@ class Scoring:
         )
 
     def score(self, images: dict[int, ImageFile]) -> Iterator[Scored]:
-        """A reply for each batch. The next batch is decoded while this one runs."""
-        keys, size = list(images), self._batch
-        batches = [keys[start : start + size] for start in range(0, len(keys), size)]
-        with ThreadPoolExecutor(min(size, torch.get_num_threads())) as pool:
-            ahead = pool.map(self._try_prepare, [images[key] for key in batches[0]])
-            for batch, following in zip(batches, [*batches[1:], []], strict=True):
-                prepared = dict(zip(batch, ahead, strict=True))
-                ahead = pool.map(self._try_prepare, [images[key] for key in following])
-                failures = {key: value for key, value in prepared.items() if isinstance(value, str)}
-                pixels = {key: value for key, value in prepared.items() if not isinstance(value, str)}
-                outputs = dict(zip(pixels, self._run(list(pixels.values())), strict=True))
-                failures |= {
-                    k: "the model's output is not finite"
-                    for k, v in outputs.items()
-                    if not np.isfinite(v).all()
-                }
-                yield Scored({key: value for key, value in outputs.items() if key not in failures}, failures)
+        """A reply for each batch, in order.
+
+        Each thread decodes and runs its own batch. On a CPU that is faster than all cores on one batch,
+        and does not stall when the window takes a core. A GPU runs one batch while the others are decoded.
+        """
+        items, threads = list(images.items()), torch.get_num_threads()
+        batches = [dict(items[start : start + self._batch]) for start in range(0, len(items), self._batch)]
+        running: deque[Future[Scored]] = deque()
+        try:
+            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                for batch in batches:
+                    running.append(pool.submit(self._score_batch, batch))
+                    if len(running) > threads:
+                        yield running.popleft().result()
+                yield from (future.result() for future in running)
+        finally:
+            torch.set_num_threads(threads)
+
+    def _score_batch(self, images: dict[int, ImageFile]) -> Scored:
+        pixels, failures = {}, {}
+        for key, file in images.items():
+            try:
+                pixels[key] = self._prepare(file)
+            except ImageError as error:
+                failures[key] = str(error)
+        with torch.inference_mode(), self._turn:
+            outputs = dict(zip(pixels, self._run(list(pixels.values())), strict=True))
+        failures |= {
+            k: "the model's output is not finite" for k, v in outputs.items() if not np.isfinite(v).all()
+        }
+        return Scored({key: value for key, value in outputs.items() if key not in failures}, failures)
 
     def occlude(self, image: ImageFile, grid: int) -> Iterator[list[Output]]:
         """The output for the image as it is, then with each square of a grid blurred out, a row at a time."""
@@ -71,13 +89,6 @@ class Scoring:
 
     def _prepare(self, file: ImageFile) -> Pixels:
         return np.asarray(as_shown(file).resize(self._size, self._resample, reducing_gap=3).convert("RGB"))
-
-    def _try_prepare(self, file: ImageFile) -> Pixels | str:
-        """Pixels, or why there are none."""
-        try:
-            return self._prepare(file)
-        except ImageError as error:
-            return str(error)
 
     def _run(self, pixels: list[Pixels]) -> list[Output]:
         """If memory runs out, this and all later batches are halved."""

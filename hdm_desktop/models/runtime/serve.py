@@ -1,6 +1,7 @@
 """The worker's loop."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from functools import lru_cache
 from multiprocessing.connection import Connection
 
@@ -22,8 +23,8 @@ def serve(pipe: Connection) -> None:
         if not isinstance(request, Request):
             continue
         try:
-            with torch.inference_mode():
-                for reply in _replies(request):
+            with torch.inference_mode(), closing(_replies(request)) as replies:
+                for reply in replies:
                     pipe.send(reply)
                     if pipe.poll():
                         break
@@ -33,7 +34,7 @@ def serve(pipe: Connection) -> None:
             pipe.send(Finished())
 
 
-def _replies(request: Request) -> Iterator[object]:
+def _replies(request: Request) -> Generator[object, None, None]:
     match request:
         case Describe():
             yield str(best_device())

@@ -172,7 +172,7 @@ class ReadingPage(Page):
     def _show_list(self) -> None:
         if self.key is None and (first := self.worklist.next_unsigned()):
             self.open_case(first)
-        elif self.key is None:
+        elif self.key is None and (self.worklist.total or not self.session.project.synthetic):
             self.viewer.clear(QUEUE_DONE if self.worklist.total else NO_CASES)
 
     def _progressed(self, what: str) -> None:
