@@ -1,4 +1,6 @@
+import re
 import shutil
+import sqlite3
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import permutations
@@ -145,8 +147,12 @@ def test_a_package_goes_out_blind_and_nameless_and_its_reads_come_home(lead, tmp
     packed = handing_out.hand_out(lead, "ana", tmp_path / "out")
     everything = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
     assert not any(
-        secret in everything for secret in (b"Secret", b"MRN", b"20260102", b"c012", str(tmp_path).encode())
+        secret in everything for secret in (b"Secret", b"MRN", b"20260102", str(tmp_path).encode())
     )
+    # Case names are also hexadecimal, so they are sought as words: random ids hold them by chance.
+    with closing(sqlite3.connect(tmp_path / "out" / "store.sqlite")) as store:
+        text = " ".join([*store.iterdump(), *(path.name for path in (tmp_path / "out").rglob("*"))])
+    assert not re.search(r"\bc\d{3,4}\b", text)
     with closing(opening.open_project(tmp_path / "out", "whoever is logged in")) as package:
         assert stored(
             package, "SELECT (SELECT count(*) FROM reads), (SELECT count(*) FROM reference_answers)"
