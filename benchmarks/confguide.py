@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score, recall_score
 
 from benchmarks import datasets
 from benchmarks.report import table
-from hdm_desktop.domain.records import ImageFile
+from hdm_desktop.domain.records import ImageFile, Model
 from hdm_desktop.exchange import prompt_file
 from hdm_desktop.imaging import files
 from hdm_desktop.models import catalogue
@@ -27,29 +27,29 @@ SUBJECT = "chest radiograph"
 QUESTION = "This is a chest radiograph. {arguments}Is {label} present? Answer yes or no."
 
 
-def _ask(worker: Worker, folder: Path, image: ImageFile, prompts: list[str], length: int) -> list[str]:
-    *_, last = worker.ask(Write(folder, image, tuple(prompts), length))
+def _ask(worker: Worker, model: Model, image: ImageFile, prompts: list[str], length: int) -> list[str]:
+    *_, last = worker.ask(Write(model, image, tuple(prompts), length))
     return [text.strip() for text in last.texts]
 
 
-def _arguments(worker: Worker, folder: Path, image: ImageFile, labels: list[str]) -> list[str]:
+def _arguments(worker: Worker, model: Model, image: ImageFile, labels: list[str]) -> list[str]:
     texts = prompt_file.parse_prompts("")
     prompts = [
         prompt_file.fill(side, SUBJECT, label)
         for label in labels
         for side in (texts.in_favour, texts.against)
     ]
-    written = list(map(whole_sentences, _ask(worker, folder, image, prompts, texts.most_tokens)))
+    written = list(map(whole_sentences, _ask(worker, model, image, prompts, texts.most_tokens)))
     return [f"For: {pro} Against: {con} " for pro, con in zip(written[::2], written[1::2], strict=True)]
 
 
 def _read(
-    worker: Worker, folder: Path, image: ImageFile, labels: list[str], arguments: list[str]
+    worker: Worker, model: Model, image: ImageFile, labels: list[str], arguments: list[str]
 ) -> list[bool]:
     prompts = [
         QUESTION.format(arguments=text, label=label) for label, text in zip(labels, arguments, strict=True)
     ]
-    return [answer.lower().startswith("yes") for answer in _ask(worker, folder, image, prompts, 3)]
+    return [answer.lower().startswith("yes") for answer in _ask(worker, model, image, prompts, 3)]
 
 
 def main(data: Path, guide: str, reader: str, cases: int, alpha: float) -> None:
@@ -62,21 +62,21 @@ def main(data: Path, guide: str, reader: str, cases: int, alpha: float) -> None:
     flagged = made.predict(
         dataset.task, dataset.sample.outputs[rows]
     ).probabilities >= made.held_out.thresholds(dataset.task, alpha)
-    guide_folder, reader_folder = (catalogue.locate(catalogue.fetch(spec)) for spec in (guide, reader))
+    guide_model, reader_model = (catalogue.fetch(spec) for spec in (guide, reader))
     alone, guided = np.zeros_like(flagged), np.zeros_like(flagged)
     with closing(Worker()) as worker, tempfile.TemporaryDirectory() as work:
         Image.new("L", (512, 512), 128).save(Path(work, "blank.png"))
         blank = files.describe(Path(work, "blank.png"))
         control = flagged & _read(
-            worker, reader_folder, blank, labels, _arguments(worker, guide_folder, blank, labels)
+            worker, reader_model, blank, labels, _arguments(worker, guide_model, blank, labels)
         )
         for at in np.flatnonzero(flagged.any(axis=1)):
             image = files.describe(dataset.folder / "images" / f"{dataset.names[rows[at]]}.jpg")
             asked = np.array(labels)[flagged[at]].tolist()
             guided[at, flagged[at]] = _read(
-                worker, reader_folder, image, asked, _arguments(worker, guide_folder, image, asked)
+                worker, reader_model, image, asked, _arguments(worker, guide_model, image, asked)
             )
-            alone[at, flagged[at]] = _read(worker, reader_folder, image, asked, [""] * len(asked))
+            alone[at, flagged[at]] = _read(worker, reader_model, image, asked, [""] * len(asked))
     truth = dataset.sample.ticks[rows]
     ways = {
         "Sets alone": flagged,

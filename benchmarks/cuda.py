@@ -15,11 +15,12 @@ import transformers as hf
 
 from benchmarks import guidance, scoring
 from benchmarks.report import table
-from hdm_desktop.domain.records import ModelKind
+from hdm_desktop.hooks.parts import Question
 from hdm_desktop.imaging import files
 from hdm_desktop.imaging.phantom.chest import draw_chest
 from hdm_desktop.imaging.phantom.writer import write_phantom
-from hdm_desktop.models.messages import Score, Scorer
+from hdm_desktop.models import catalogue
+from hdm_desktop.models.messages import Score
 from hdm_desktop.models.runtime.device import best_device
 from hdm_desktop.workflow.modelling import Worker
 from tests import tiny_models
@@ -78,7 +79,7 @@ def main(small: bool) -> None:
         folder = _siglip(work / "siglip", vision)
         exact, plain = scoring.plain_loop(folder, paths[:64], scoring.plain_model(folder))
         fast = scoring.ours(str(folder), paths, worker)
-        scorer = Scorer(folder, ModelKind.ZERO_SHOT, True, ("a",))
+        scorer = Question(catalogue.fetch(str(folder)), True, ("a",))
         replies = worker.ask(Score(scorer, dict(enumerate(map(files.describe, paths[:64])))))
         found = np.array([output[1:] for reply in replies for output in reply.outputs.values()])
         cosine = ((found * exact).sum(axis=1) / np.linalg.norm(exact, axis=1)).min()

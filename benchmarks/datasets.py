@@ -17,10 +17,11 @@ from hdm_desktop.domain.draws import sets_thresholds
 from hdm_desktop.domain.task import Task
 from hdm_desktop.exchange import tables
 from hdm_desktop.exchange.task_file import read_task
+from hdm_desktop.hooks.parts import Question
 from hdm_desktop.imaging import files
 from hdm_desktop.imaging.phantom.writer import write_phantom
 from hdm_desktop.models import catalogue
-from hdm_desktop.models.messages import Score, Scorer
+from hdm_desktop.models.messages import Score
 from hdm_desktop.models.worker import Worker
 
 SOURCES = {
@@ -103,7 +104,7 @@ def embed(paths: Sequence[Path], spec: str = "dinov2-small") -> Floats:
     kept = user_cache_path("hdm-desktop", ensure_exists=True) / f"benchmark-{digest[:24]}.npy"
     if not kept.exists():
         with closing(Worker()) as worker:
-            replies = worker.ask(Score(Scorer(catalogue.locate(model)), dict(enumerate(images))))
+            replies = worker.ask(Score(Question(model), dict(enumerate(images))))
             outputs = {key: output for reply in replies for key, output in reply.outputs.items()}
         np.save(kept, np.array([outputs[key] for key in range(len(images))]))
     return np.load(kept)

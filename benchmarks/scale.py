@@ -9,16 +9,13 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks.report import seconds, table
+from benchmarks.simulated import write_tables
 from benchmarks.window import LAUNCH
 from hdm_desktop.domain.records import Answer
 from hdm_desktop.domain.worklist import Order, Query, Which
-from hdm_desktop.exchange.sheets import write_sheet
 from hdm_desktop.workflow import opening, queues, reading, signing
 
-READERS, READS_A_CASE, UNREAD, REFERENCED = 100, 6.25, 0.2, 0.05
 # Visits every page, then prints the process's peak memory.
 TOUR = """
 import resource, sys
@@ -43,36 +40,6 @@ def hdm(*arguments: object) -> float:
         [sys.executable, "-m", "hdm_desktop", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL
     )
     return time.perf_counter() - start
-
-
-def write_tables(folder: Path, cases: int) -> None:
-    rng, labels = np.random.default_rng(0), opening.find_task("chest").labels
-    truth, names = (
-        rng.random((cases, len(labels))) < 0.1,
-        np.array([f"c{number:06}" for number in rng.permutation(cases)]),
-    )
-    scores = 1 / (1 + np.exp(1.5 - 2.5 * truth + rng.standard_normal(truth.shape)))
-    read = np.arange(round(cases * (1 - UNREAD) * READS_A_CASE))
-    case, turn = read % round(cases * (1 - UNREAD)), read // round(cases * (1 - UNREAD))
-    reader = (rng.integers(READERS, size=cases)[case] + 13 * turn) % READERS
-    ticks = truth[case] ^ (
-        rng.random((len(case), len(labels))) < rng.uniform(0.01, 0.08, READERS)[reader, None]
-    )
-    tables = {
-        "scores": (["case"], zip(names.tolist(), *scores.round(4).T.tolist(), strict=True)),
-        "references": (
-            ["case"],
-            list(zip(names.tolist(), *truth.astype(int).T.tolist(), strict=True))[
-                : round(cases * REFERENCED)
-            ],
-        ),
-        "reads": (
-            ["case", "reader"],
-            zip(names[case].tolist(), [f"r{r}" for r in reader], *ticks.astype(int).T.tolist(), strict=True),
-        ),
-    }
-    for name, (first, rows) in tables.items():
-        write_sheet(folder / f"{name}.csv", [[*first, *labels], *rows], ",")
 
 
 def measure(folder: Path, cases: int) -> dict[str, float]:

@@ -82,6 +82,35 @@ def merge(folder: ProjectPath, other: Path) -> None:
 
 
 @app.command()
+def move(
+    folder: ProjectPath, url: Annotated[str, typer.Argument(metavar="postgresql://ROLE@HOST/DATABASE")]
+) -> None:
+    """Put the store on a PostgreSQL server. The folder then points to it."""
+    from hdm_desktop.workflow import sharing
+
+    with shell.opened(folder) as project:
+
+        def attempt(password: str) -> sharing.Moved:
+            with shell.progress_bar() as progress:
+                return sharing.move(project, url, password, progress)
+
+        moved = shell.with_password(attempt)
+    shell.notes(moved.notes)
+    shell.say(moved)
+
+
+@app.command()
+def login(folder: ProjectPath, role: Annotated[str, typer.Argument(help="Your role on the server.")]) -> None:
+    """Sign in to a project's server. The password goes into the system keyring."""
+    from hdm_desktop.workflow import pointing
+
+    if note := shell.with_password(lambda password: pointing.sign_in(folder, role, password)):
+        shell.note(note)
+    with shell.opened(folder) as project:
+        shell.say(f"Signed in as {project.actor}{', a lead' * project.lead}.")
+
+
+@app.command()
 def reclaim(folder: ProjectPath, reader: str) -> None:
     """Route again the cases that a reader has not returned."""
     from hdm_desktop.workflow import handing_out

@@ -1,7 +1,8 @@
 """Commands about cases: advice, guidance and signing."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +13,9 @@ from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Origin, Outcome
 from hdm_desktop.domain.task import NO_FINDING
 from hdm_desktop.domain.words import fold, percent
+
+if TYPE_CHECKING:
+    from hdm_desktop.workflow.project import Project
 
 app = typer.Typer()
 Labels = Annotated[
@@ -67,7 +71,9 @@ def guide(
 
     with shell.opened(folder) as project, shell.worker() as worker:
         shell.note(f"Generated and unverified. {modelling.models(project).guide_warning}".strip())
-        for advice in list(advising.advise(project, cases)):
+        for advice in list(_advice(project, cases)):
+            if advice is None:
+                raise HdmError("Give your own answer on a blind case first.")
             if not (wanted := labels or guiding.labels_to_argue(advice)):
                 shell.note(f"{advice.case} has no flagged label. Name one with --label.")
             key = advising.find_case(project, advice.case)
@@ -80,6 +86,15 @@ def guide(
                     shell.say(
                         f"{advice.case}: {text.label}\n  for: {text.in_favour}\n  against: {text.against}"
                     )
+
+
+def _advice(project: "Project", names: list[str]) -> Iterator[Advice | None]:
+    """The lead's view or, for a reader on a server, what their window would show."""
+    from hdm_desktop.workflow import advising, reading
+
+    if project.lead:
+        return advising.advise(project, names)
+    return (reading.open_case(project, advising.find_case(project, name)).advice for name in names)
 
 
 def _answer(labels: list[str] | None, outcome: Outcome) -> Answer:
@@ -102,9 +117,10 @@ def sign(
     from hdm_desktop.workflow import advising, signing
 
     with shell.opened(folder, changes=True) as project:
-        (before,) = advising.advise(project, [case])
         signer, key = project.acting_as(reader or project.actor), advising.find_case(project, case)
-        say_advice(signing.sign(signer, key, _answer(labels, outcome), None if unaided else before), as_json)
+        answer = _answer(labels, outcome)
+        if advice := signing.sign(signer, key, answer, None if unaided else next(_advice(project, [case]))):
+            say_advice(advice, as_json)
 
 
 @app.command()

@@ -11,17 +11,18 @@ from typing import Annotated
 import typer
 
 from hdm_desktop import __version__
-from hdm_desktop.cli import care, cases, setup, shell, team
+from hdm_desktop.cli import care, cases, pacs, setup, shell, team
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError, explain
 
 app = typer.Typer(
-    help="Read medical images with a local model beside you. With no command, or only a PATH, opens the window.",
+    help="Read medical images with a local model beside you. With no command, or only a PATH, opens the window. "
+    "--safe-mode, given first, leaves plugins out.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _commands in (setup, cases, team, care):
+for _commands in (setup, cases, team, care, pacs):
     app.add_typer(_commands.app)
 
 
@@ -47,8 +48,8 @@ def demo(
     no_window: Annotated[bool, typer.Option("--no-window", help="Print some advice instead.")] = False,
 ) -> None:
     """Build a project of synthetic chest phantoms with a simulated team, and open it."""
+    from hdm_desktop import places
     from hdm_desktop.ui import display
-    from hdm_desktop.workflow import places
 
     folder = folder or places.demo_folder()
     problem = "" if no_window else display.problem()
@@ -96,6 +97,8 @@ def main() -> None:
     arguments, command = sys.argv[1:], typer.main.get_command(app)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not fail in a narrow locale
+    if arguments[:1] == ["--safe-mode"]:
+        os.environ["HDM_SAFE_MODE"], arguments = "1", arguments[1:]  # the worker inherits it
     if arguments == ["--version"]:
         shell.say(f"HDM Desktop {__version__}")
         return

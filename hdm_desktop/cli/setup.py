@@ -81,13 +81,14 @@ def import_(
 @app.command()
 def model(
     folder: ProjectPath,
-    spec: Annotated[str, typer.Argument(help="A preset, a Hugging Face id or a folder.")],
+    spec: Annotated[str, typer.Argument(help="A preset, a Hugging Face id, a folder or PLUGIN:MODEL.")],
     guidance: Annotated[bool, typer.Option("--guidance", help="This model writes the arguments.")] = False,
     bits: Annotated[int, typer.Option(metavar="4|8", help="Quantise a guidance model for a small GPU.")] = 0,
 ) -> None:
     """Choose a model, and download its weights if they are missing."""
     from hdm_desktop.workflow.modelling import choose_model
 
+    shell.name_broken_plugins()
     with shell.opened(folder) as project:
         chosen = choose_model(project, spec, guidance, bits)
     shell.say(f"Using {chosen.source} ({chosen.kind}, revision {chosen.revision[:8]}).")
@@ -127,17 +128,39 @@ def calibrate(
 
 @app.command()
 def export(
-    what: Literal["reads", "references", "decisions", "trail", "names"],
+    what: Literal["reads", "references", "decisions", "report", "trail", "names"],
     folder: ProjectPath,
     out: Path,
-    format_: Annotated[str, typer.Option("--format", help="csv or tsv; by default OUT's ending.")] = "",
+    format_: Annotated[
+        str,
+        typer.Option(
+            "--format", help="csv, tsv, xlsx, jsonl, coco, sr, pdf or html; by default OUT's ending."
+        ),
+    ] = "",
     everything: Annotated[bool, typer.Option("--all", help="Best guesses on unsettled cases too.")] = False,
     patients: Annotated[bool, typer.Option("--patients", help="Include patient ids and notes.")] = False,
     opaque: Annotated[bool, typer.Option("--deidentify", help="Opaque names, and no free text.")] = False,
+    case: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this case; may be repeated.")
+    ] = None,
+    reader: Annotated[str, typer.Option(metavar="NAME", help="Only this reader's reads.")] = "",
 ) -> None:
-    """Write a table in the layout that import reads, the audit trail, or the key to opaque names."""
+    """Write answers as a table, boxes, DICOM SR or PDF; the quality report; or the audit trail."""
+    from hdm_desktop.domain.exports import Scope
     from hdm_desktop.workflow import exporting
 
+    scope = Scope(everything, patients, opaque, tuple(case or ()), reader)
+    shell.name_broken_plugins()
     with shell.opened(folder) as project:
-        rows = exporting.export(project, what, out, format_, exporting.Scope(everything, patients, opaque))
-    shell.say(f"Wrote {count(rows, 'row')} to {out}.")
+        shell.say(exporting.export(project, what, out, format_, scope))
+
+
+@app.command()
+def fetch(
+    spec: Annotated[str, typer.Argument(help="A preset or a Hugging Face id.")],
+    folder: Annotated[Path, typer.Argument(metavar="MODELS", help="A folder of models.")],
+) -> None:
+    """Download a model into a folder, for computers that have no network."""
+    from hdm_desktop.workflow.modelling import copy_into
+
+    shell.say(copy_into(spec, folder))

@@ -1,22 +1,24 @@
 """What the commands share: results on stdout, progress and notes on stderr."""
 
+import getpass
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from hdm_desktop.domain.errors import HdmError, explain
+from hdm_desktop.domain.errors import HdmError, SignInNeeded, TaskChanged, explain
 from hdm_desktop.domain.progress import Progress, quietly
 
 if TYPE_CHECKING:
     from hdm_desktop.workflow.modelling import Worker
     from hdm_desktop.workflow.project import Project
 
+T = TypeVar("T")
 MOST_NOTES = 200
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per line.")]
@@ -24,24 +26,44 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per 
 
 @contextmanager
 def opened(folder: Path, changes: bool = False) -> Iterator["Project"]:
-    """A command that `changes` the project ends with a backup, if one is due."""
+    """A command that `changes` the project ends with a backup or other care, if that is due."""
     from hdm_desktop.workflow.opening import open_project
 
     with closing(open_project(folder, os.environ.get("HDM_READER"))) as project:
         yield project
-        if changes:
-            from hdm_desktop.workflow.keeping import back_up_if_due
+        if changes or project.shared:
+            from hdm_desktop.workflow.keeping import look_after
 
             try:
-                back_up_if_due(project)
+                with suppress(TaskChanged):  # by this very command
+                    look_after(project)
             except (HdmError, OSError) as error:  # the change itself is saved
                 note(explain(error))
+
+
+def name_broken_plugins() -> None:
+    from hdm_desktop.hooks.registry import plugins
+
+    notes(plugins().broken)
 
 
 def worker() -> "closing[Worker]":
     from hdm_desktop.workflow.modelling import Worker
 
     return closing(Worker())
+
+
+def with_password(attempt: Callable[[str], T], ask: bool = True) -> T:
+    """Ask only if pgpass, the keyring and the like have not served. It is typed unseen, or is a line of input."""
+    try:
+        return attempt("")
+    except SignInNeeded:
+        if not (
+            ask
+            and (typed := getpass.getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n"))
+        ):
+            raise
+        return attempt(typed)
 
 
 def say(text: object) -> None:

@@ -14,36 +14,15 @@ app = typer.Typer()
 @app.command()
 def readers(folder: ProjectPath, as_json: AsJson = False) -> None:
     """Print each reader's profile."""
-    from hdm_desktop.workflow.profiling import Basis, profiles
-
-    def share(value: float | None) -> str:
-        return "-" if value is None else f"{value:.1%}"
+    from hdm_desktop.workflow import profiling
 
     with shell.opened(folder) as project:
-        found = profiles(project)
+        found = profiling.profiles(project)
     if as_json:
         for profile in found:
             shell.say_json(profile.as_json())
-        return
-    header = [
-        "reader",
-        "reads",
-        "with reference",
-        "estimated",
-        "unaided accuracy",
-        "aided accuracy",
-        "agrees with model",
-    ]
-    rows = [
-        [
-            p.reader.name + " (simulated)" * p.reader.simulated,
-            p.reads,
-            *(round(p.record(False, basis).cases) for basis in (Basis.REFERENCE, Basis.ESTIMATED)),
-            *map(share, (p.record(False).accuracy, p.record(True).accuracy, p.model_agreement)),
-        ]
-        for p in found
-    ]
-    shell.say_table([header, *rows])
+    else:
+        shell.say_table([profiling.HEADER, *(profile.cells() for profile in found)])
 
 
 @app.command()
@@ -56,9 +35,13 @@ def reader(
     rating: Annotated[float | None, typer.Option(help="Their own guess at their accuracy, 0 to 1.")] = None,
     available: Annotated[bool | None, typer.Option("--available/--away")] = None,
     retired: Annotated[bool | None, typer.Option("--retire/--bring-back")] = None,
+    role: Annotated[str | None, typer.Option(help='On a server, their database role; "" for none.')] = None,
+    lead: Annotated[
+        bool | None, typer.Option("--lead/--no-lead", help="On a server: sees and runs everything.")
+    ] = None,
 ) -> None:
     """Add a reader to the team, or change their terms."""
-    from hdm_desktop.workflow import team
+    from hdm_desktop.workflow import sharing, team
 
     given = {"name": rename, "cost": cost, "rating": rating, "available": available, "retired": retired}
     changes: dict[str, object] = {key: value for key, value in given.items() if value is not None}
@@ -66,6 +49,8 @@ def reader(
     with shell.opened(folder) as project:
         if rename is None and retired is None:
             team.add_readers(project, [name])
+        if role is not None or lead is not None:
+            sharing.set_login(project, name, role, lead)
         if changes:
             team.change_reader(project, name, **changes)
     shell.say(f"{rename or name} is {'retired' if retired else 'saved'}.")
@@ -96,19 +81,7 @@ def status(folder: ProjectPath) -> None:
         found, made = overview.overview(project), promise.promise(project)
     shell.say(f"{found}\n{made.sentence} {made.warning}".strip())
     if found.members:
-        rows = [
-            [
-                m.reader.name,
-                m.state,
-                m.reads,
-                m.queued,
-                m.offline,
-                f"{m.reader.cost:g}",
-                m.reader.capacity or "-",
-            ]
-            for m in found.members
-        ]
-        shell.say_table([["reader", "state", "reads", "in queue", "offline", "cost", "a day"], *rows])
+        shell.say_table([overview.header(project.shared), *(m.cells(project.shared) for m in found.members)])
 
 
 @app.command()

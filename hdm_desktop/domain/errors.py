@@ -9,6 +9,22 @@ class ImageError(HdmError):
     """A file cannot be shown as an image."""
 
 
+class Dropped(HdmError):
+    """A server went away. Trying again may work."""
+
+
+class Busy(HdmError):
+    """Someone else is changing the store."""
+
+
+class SignInNeeded(HdmError):
+    """A server wants a role and a password, or other ones."""
+
+
+class TaskChanged(HdmError):
+    """The project must be opened afresh."""
+
+
 def explain(error: BaseException) -> str:
     """One message for any failure."""
     if isinstance(error, HdmError):

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from hdm_desktop.domain.task import NO_FINDING
+
 SIDES = ("left", "right", "both")
 LATERAL_VIEWS = {"LL", "RL", "LAT", "LATERAL"}
 
@@ -36,6 +38,12 @@ class Box:
     width: float
     height: float
 
+    def within(self, width: int, height: int) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom, cut to an image of this size."""
+        left, right = (min(max(x, 0), width) for x in (self.x, self.x + self.width))
+        top, bottom = (min(max(y, 0), height) for y in (self.y, self.y + self.height))
+        return left, top, right, bottom
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -47,6 +55,21 @@ class Answer:
     other: str = ""
     note: str = ""
     boxes: tuple[Box, ...] = ()
+
+    def __str__(self) -> str:
+        if self.outcome is not Outcome.ANSWERED:
+            return self.outcome.value.capitalize()
+        named = [f"{label} ({self.sides[label]})" if label in self.sides else label for label in self.labels]
+        return ", ".join([*named, self.other] if self.other else named) or NO_FINDING
+
+
+@dataclass(frozen=True)
+class SignedRead:
+    reader: str
+    answer: Answer
+    aided: bool
+    id: str = ""
+    at: str = ""  # in ISO 8601
 
 
 @dataclass(frozen=True)
@@ -102,6 +125,7 @@ class Model:
     revision: str
     preprocessing: str
     bits: int = 0  # to which a VLM is quantised, if at all
+    classes: tuple[str, ...] = ()  # the labels that a plugin's classifier knows
 
 
 @dataclass(frozen=True)

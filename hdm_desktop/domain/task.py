@@ -1,5 +1,6 @@
 """What a project asks of its readers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -77,6 +78,11 @@ class Task:
     def settle_at(self) -> float:
         """The probability, on every label, at which a case may settle."""
         return self.settle or (0.9 if self.single else 0.6)
+
+    def among(self, classes: Sequence[str]) -> tuple[str, ...]:
+        """Each label as a model's classes spell it, or "" where they lack it."""
+        own = {fold_label(name): name for name in classes}
+        return tuple(own.get(fold_label(label), "") for label in self.labels)
 
     def label(self, typed: str) -> str:
         """The label that a typed name means."""

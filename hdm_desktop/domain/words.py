@@ -27,8 +27,13 @@ def listing(names: Sequence[str], joiner: str = "and", most: int = 4) -> str:
     return f"{', '.join(names[:-1])} {joiner} {names[-1]}" if len(names) > 1 else "".join(names)
 
 
-def percent(share: float) -> str:
+def share(value: float | None) -> str:
+    """To a tenth of a percent, for tables."""
+    return "-" if value is None else f"{value:.1%}"
+
+
+def percent(part: float) -> str:
     """A rounded share that never passes for certainty."""
-    if 0 < share < 0.005:
+    if 0 < part < 0.005:
         return "<1%"
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+    return ">99%" if 0.995 <= part < 1 else f"{part:.0%}"

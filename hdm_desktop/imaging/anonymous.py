@@ -20,7 +20,7 @@ _FREE_TEXT = {"LO", "LT", "ST", "UT", "SH", "PN", "UI", "UR", "DA", "DT", "TM", 
 
 def write_anonymous(file: ImageFile, target: Path) -> None:
     first = files.load(Path(file.path), file.sha256)
-    data = Path(file.path).read_bytes()
+    data = files.content(file)
     if files.is_raster(data):
         frames = [Image.fromarray(files.load(Path(file.path), frame=at).stored) for at in range(first.frames)]
         frames[0].save(target, "TIFF", compression="tiff_deflate", save_all=True, append_images=frames[1:])

@@ -45,6 +45,11 @@ def describe(data: bytes) -> dict[str, str]:
     return found
 
 
+def size(data: bytes) -> tuple[int, int]:
+    dataset = parse(data)
+    return dataset.Columns, dataset.Rows
+
+
 def decode(data: bytes, frame: int) -> Picture:
     """One frame, with the file's own modality transform and first VOI."""
     dataset = parse(data)

@@ -24,14 +24,18 @@ def describe(path: Path) -> ImageFile:
 
 def load(path: Path, sha256: str = "", frame: int = 0) -> Picture:
     """Decode one frame. With `sha256`, refuse any other file that has come to lie at this path."""
+    picture: Picture = _read(path, lambda format_, data: format_.decode(data, frame), sha256)
+    return picture
 
-    def decode(format_: ModuleType, data: bytes) -> Picture:
-        if sha256 and _digest(data) != sha256:
-            raise ImageError("the file has changed since it was imported")
-        picture: Picture = format_.decode(data, frame)
-        return picture
 
-    return _read(path, decode)
+def size(file: ImageFile) -> tuple[int, int]:
+    """Width and height, without decoding the pixels."""
+    found: tuple[int, int] = _read(Path(file.path), lambda format_, data: format_.size(data), file.sha256)
+    return found
+
+
+def content(file: ImageFile) -> bytes:
+    return _read(Path(file.path), lambda _, data: data, file.sha256)
 
 
 def as_shown(file: ImageFile) -> Image.Image:
@@ -44,7 +48,7 @@ def is_raster(data: bytes) -> bool:
     return raster.recognises(data) and data[128:132] != b"DICM"
 
 
-def _read(path: Path, use: Callable[[ModuleType, bytes], T]) -> T:
+def _read(path: Path, use: Callable[[ModuleType, bytes], T], sha256: str = "") -> T:
     try:
         with path.open("rb") as stream:
             format_ = _format(stream.read(132))
@@ -53,6 +57,8 @@ def _read(path: Path, use: Callable[[ModuleType, bytes], T]) -> T:
         data = path.read_bytes()
     except OSError as error:
         raise ImageError(error.strerror or explain(error)) from error
+    if sha256 and _digest(data) != sha256:
+        raise ImageError("the file has changed since it was imported")
     try:
         return use(format_, data)
     except ImageError:

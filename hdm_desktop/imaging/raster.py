@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from hdm_desktop.domain.errors import ImageError
 from hdm_desktop.imaging.picture import Picture, Window, check_size, full_range
@@ -35,6 +35,13 @@ def decode(data: bytes, frame: int) -> Picture:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return Picture(np.asarray(image.convert(mode)), Window(0, 255), frames=frames)
+
+
+def size(data: bytes) -> tuple[int, int]:
+    """Width and height as shown, which is upright."""
+    image = _open(data)
+    on_its_side = image.getexif().get(ExifTags.Base.Orientation, 1) > 4 and image.format != "TIFF"
+    return (image.height, image.width) if on_its_side else image.size  # Pillow turns a TIFF's size itself
 
 
 def _open(data: bytes) -> Image.Image:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hdm_desktop import places
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Model, ModelKind
 
@@ -44,6 +46,7 @@ FAMILIES = (
     "swin",
 )  # the parts of transformers that these use
 _FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+_REVISION = "REVISION"
 _PREPROCESSING = {
     ModelKind.ENCODER: "whole image; class token and mean patch token",
     ModelKind.ZERO_SHOT: "whole image",
@@ -60,7 +63,7 @@ def fetch(spec: str) -> Model:
     else:
         source = PRESETS[spec.lower()].source if spec.lower() in PRESETS else spec
         folder = _download(source)
-        revision = folder.name
+        revision = _revision(folder)
     kind = _kind(read_config(folder), source)
     if not any(folder.glob("*.safetensors")):
         raise HdmError(
@@ -87,7 +90,7 @@ def warning(model: Model) -> str:
     """What must be said beside this VLM's text."""
     if "smolvlm" in model.source.lower():
         return "Demonstration only: may not describe this image."
-    return "" if "medgemma" in model.source.lower() else "This model is not medically trained."
+    return "" if "medgemma" in model.source.lower() else "This model is not known to be medically trained."
 
 
 def read_config(folder: Path) -> dict[str, Any]:
@@ -124,7 +127,41 @@ def _folder_revision(folder: Path) -> str:
     return digest.hexdigest()[:40]
 
 
+def copy_into(spec: str, models: Path) -> Path:
+    """Put a model where any computer finds it by name, if `models` is its machine-wide folder."""
+    model = fetch(spec)
+    if Path(model.source).is_absolute():
+        raise HdmError("That is a folder already. Give a preset or a Hugging Face id.")
+    folder, target = locate(model), models / _folder_name(model.source)
+    if target.exists():
+        raise HdmError(f"{target} exists already.")
+    draft = shutil.copytree(
+        folder, target.with_name(f"{target.name}.new"), copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+    (draft / _REVISION).write_text(model.revision, "ascii")
+    return draft.rename(target)
+
+
+def _folder_name(source: str) -> str:
+    return source.replace("/", "--")
+
+
+def _revision(folder: Path) -> str:
+    """A download's is its folder's name. A copy says what it was, so that scores hold on every computer."""
+    if folder.parent not in places.model_folders():
+        return folder.name
+    return (
+        (folder / _REVISION).read_text("ascii").strip()
+        if (folder / _REVISION).exists()
+        else _folder_revision(folder)
+    )
+
+
 def cached(source: str, revision: str | None) -> Path | None:
+    """The model in a machine-wide folder or among the user's downloads."""
+    for place in (models / _folder_name(source) for models in places.model_folders()):
+        if any(place.glob("*.safetensors")) and revision in (None, _revision(place)):
+            return place
     from huggingface_hub import errors, snapshot_download
 
     try:

@@ -1,12 +1,12 @@
 """What passes between the program and the worker."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hdm_desktop.domain.records import ImageFile, ModelKind
+from hdm_desktop.domain.records import ImageFile, Model
+from hdm_desktop.hooks.parts import Question
 
 
 @dataclass(frozen=True)
@@ -15,21 +15,19 @@ class Describe:
 
 
 @dataclass(frozen=True)
-class Scorer:
-    """`labels` are a zero-shot model's texts, with a negative for each, or a classifier's own names."""
+class Find:
+    """Replies once, with the `Model` that a plugin makes of what the user typed."""
 
-    folder: Path
-    kind: ModelKind = ModelKind.ENCODER
-    single: bool = False
-    labels: tuple[str, ...] = ()
-    negatives: tuple[str, ...] = ()
+    plugin: str
+    spec: str
+    guidance: bool
 
 
 @dataclass(frozen=True)
 class Score:
     """Replies with a `Scored` for each batch."""
 
-    scorer: Scorer
+    question: Question
     images: dict[int, ImageFile]
 
 
@@ -37,7 +35,7 @@ class Score:
 class Occlude:
     """Replies with lists of outputs: for the whole image, then with each square of a grid blurred out."""
 
-    scorer: Scorer
+    question: Question
     image: ImageFile
     grid: int
 
@@ -52,22 +50,13 @@ class Scored:
 class Write:
     """Replies with a `Written` after each token."""
 
-    folder: Path
+    model: Model
     image: ImageFile
     prompts: tuple[str, ...]
     most_tokens: int
-    bits: int = 0
 
 
-@dataclass(frozen=True)
-class Written:
-    """Each prompt's answer so far."""
-
-    texts: tuple[str, ...]
-    tokens: tuple[int, ...]
-
-
-Request = Describe | Score | Occlude | Write
+Request = Describe | Find | Score | Occlude | Write
 
 
 @dataclass(frozen=True)

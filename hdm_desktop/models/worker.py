@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Generator
 from contextlib import suppress
@@ -19,7 +20,8 @@ CANCEL = "cancel"
 class Worker:
     """Serves one request at a time, in the order asked, to any number of threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_download: bool = False) -> None:
+        self._may_download = may_download
         self._gate, self._turn, self._life = threading.Lock(), threading.Lock(), threading.Lock()
         self._running: tuple[BaseProcess, Connection] | None = None
         self._closed = False
@@ -50,9 +52,13 @@ class Worker:
             if self._closed:
                 raise HdmError("The program is closing.")
             if self._running is None or not self._running[0].is_alive():
+                # Else the new Python would import from the current folder, which may be a work package.
+                os.environ["PYTHONSAFEPATH"] = "1"
                 context = multiprocessing.get_context("spawn")
                 ours, theirs = context.Pipe()
-                process = context.Process(target=_main, args=(theirs,), name="hdm-worker", daemon=True)
+                process = context.Process(
+                    target=_main, args=(theirs, self._may_download), name="hdm-worker", daemon=True
+                )
                 process.start()
                 theirs.close()
                 self._running = process, ours
@@ -85,10 +91,12 @@ class Worker:
             raise HdmError(reply.error)
 
 
-def _main(pipe: Connection) -> None:
+def _main(pipe: Connection, may_download: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_PROGRESS_BARS="1", TRANSFORMERS_VERBOSITY="error")
-    os.environ["USE_HUB_KERNELS"] = "0"
+    os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", TRANSFORMERS_VERBOSITY="error", USE_HUB_KERNELS="0")
+    if not may_download:
+        os.environ["HF_HUB_OFFLINE"] = "1"
+    sys.stdout = sys.stderr  # whatever a plugin prints is no result
     if hasattr(os, "nice"):
         os.nice(5)  # the window comes first
     from hdm_desktop.models.runtime.serve import serve

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import sqlalchemy as sa
 
 from hdm_desktop.domain.records import Origin, Outcome
-from hdm_desktop.store import sql
+from hdm_desktop.store import pending, sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import exposures, reads, references, rests_on
 
@@ -81,7 +81,9 @@ def current(rows: Sequence[Row]) -> list[Row]:
 def load_reads(tx: Tx, keys: sql.Keys = None) -> list[ReadRow]:
     """Every read of these cases, superseded ones too, in the order in which they were added."""
     statement = (
-        sa.select(*reads.c[ReadRow._fields]).where(sql.among(reads.c.case, keys)).order_by(reads.c.key)
+        sa.select(*reads.c[ReadRow._fields])
+        .where(sql.among(reads.c.case, keys), pending.wanted_reads(tx))
+        .order_by(reads.c.key)
     )
     return list(map(ReadRow._make, tx.execute(statement).all()))
 
@@ -178,15 +180,6 @@ def advised_cases(tx: Tx) -> set[int]:
     """Cases on which anyone has been shown advice."""
     aided = sa.select(reads.c.case).where(reads.c.aided)
     return set(tx.scalars(sa.union(sa.select(exposures.c.case), aided)))
-
-
-def count_reads(tx: Tx) -> dict[int, tuple[int, int]]:
-    """For each reader, the cases that they have read, and how many of those with advice."""
-    aided = sa.func.count(sa.distinct(sa.case((reads.c.aided, reads.c.case))))
-    statement = sa.select(reads.c.reader, sa.func.count(sa.distinct(reads.c.case)), aided).group_by(
-        reads.c.reader
-    )
-    return {reader: (cases, with_advice) for reader, cases, with_advice in tx.execute(statement)}
 
 
 def cases_read_by(tx: Tx, reader: int) -> list[int]:

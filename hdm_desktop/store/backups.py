@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,14 +25,17 @@ def age(backup: Path) -> float:
     return datetime.now(UTC).timestamp() - backup.stat().st_mtime
 
 
-def make(store: Path, why: str, to: Path | None = None) -> Path:
-    """A copy appears under its name only when it is whole, checked and on disk."""
+def make(store: Path, why: str, to: Path | None = None, write: Callable[[Path], None] | None = None) -> Path:
+    """A copy appears under its name only when it is whole, checked and on disk. `write` copies a server's."""
     target = to or store.parent / FOLDER / f"{datetime.now(UTC).strftime(_STAMP)}-{why}.sqlite"
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f"{target.name}.{os.getpid()}.new")
     try:
-        with closing(sqlite3.connect(store, timeout=120)) as source:
-            source.execute("VACUUM INTO ?", [str(draft)])
+        if write:
+            write(draft)
+        else:
+            with closing(sqlite3.connect(store, timeout=120)) as source:
+                source.execute("VACUUM INTO ?", [str(draft)])
         if found := damage(draft):
             raise HdmError(f"No backup was made, because the store is damaged: {found[0]}.")
         with draft.open("rb+") as stream:
@@ -80,12 +84,14 @@ def put_back(backup: Path, store: Path) -> Path | None:
 
 
 def scrub(store: Path) -> None:
-    """Leave no trace of deleted rows in the store, its log or its backups, and back it up afresh."""
+    """Leave no trace of deleted rows in the store or its log."""
     with closing(sqlite3.connect(store, timeout=120)) as connection:
         connection.execute("VACUUM")
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    fresh = make(store, "erased")
-    for old in (*fresh.parent.iterdir(), *store.parent.glob("damaged-*")):
+
+
+def keep_only(fresh: Path) -> None:
+    for old in (*fresh.parent.iterdir(), *fresh.parent.parent.glob("damaged-*")):
         if old != fresh and old.is_file():
             old.unlink()
 

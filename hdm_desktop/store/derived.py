@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
-from hdm_desktop.store.schema import checks, fits, profiles, routes
+from hdm_desktop.store.schema import checks, decisions, fits, profiles, routes
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -24,6 +24,10 @@ class RouteRow(NamedTuple):
     unread_action: str
     reader: int | None
     further_reads: int
+
+
+class DecisionRow(NamedTuple):
+    case: int
     decision: str | None
     probability: float | None
 
@@ -57,11 +61,23 @@ def drop_fit(tx: Tx, name: str) -> None:
 
 def load_profiles(tx: Tx) -> dict[int, NDArray[np.float64]]:
     """Flat counts by reader."""
-    return {reader: np.frombuffer(counts, "<f8") for reader, counts in tx.execute(sa.select(profiles))}
+    found = tx.execute(sa.select(profiles.c.reader, profiles.c.counts))
+    return {reader: np.frombuffer(counts, "<f8") for reader, counts in found}
 
 
-def save_profiles(tx: Tx, counts: Mapping[int, NDArray[Any]]) -> None:
-    sql.put(tx, profiles, [{"reader": r, "counts": c.astype("<f8").tobytes()} for r, c in counts.items()])
+def count_reads(tx: Tx) -> dict[int, tuple[int, int]]:
+    """For each reader who has read, the number of cases, and how many of those with advice."""
+    found = tx.execute(sa.select(*profiles.c["reader", "cases", "aided"]).where(profiles.c.cases > 0))
+    return {reader: (cases, aided) for reader, cases, aided in found}
+
+
+def save_profiles(tx: Tx, readers: Sequence[int], counts: NDArray[Any], reads: NDArray[Any]) -> None:
+    """Each reader has a row of `counts`, and in `reads` the two numbers of `count_reads`."""
+    rows = [
+        {"reader": reader, "counts": own.astype("<f8").tobytes(), "cases": cases, "aided": aided}
+        for reader, own, (cases, aided) in zip(readers, counts, reads.tolist(), strict=True)
+    ]
+    sql.put(tx, profiles, rows)
 
 
 def load_routes(tx: Tx, keys: sql.Keys = None) -> list[RouteRow]:
@@ -69,8 +85,13 @@ def load_routes(tx: Tx, keys: sql.Keys = None) -> list[RouteRow]:
     return list(map(RouteRow._make, tx.execute(statement.order_by(routes.c.case)).all()))
 
 
-def save_routes(tx: Tx, rows: Sequence[RouteRow]) -> None:
+def save_routes(tx: Tx, rows: Sequence[RouteRow], decided: Sequence[DecisionRow]) -> None:
     sql.put(tx, routes, [row._asdict() for row in rows])
+    sql.put(tx, decisions, [row._asdict() for row in decided])
+
+
+def take_out_of_queue(tx: Tx, case: int, reader: int) -> None:
+    tx.execute(routes.update().filter_by(case=case, reader=reader).values(reader=None))
 
 
 def queue_lengths(tx: Tx, leaving_out: sql.Keys = ()) -> dict[int, int]:

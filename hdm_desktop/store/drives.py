@@ -33,5 +33,6 @@ def refuse_network_drive(folder: Path) -> None:
     if remote and not os.environ.get(OVERRIDE):
         raise HdmError(
             f"{folder} is on a network drive, where two computers would damage the store. Keep the project on a "
-            f"local disk and give readers work packages. If only this computer will ever open it, set {OVERRIDE}=1."
+            f"local disk, or move its store to a server with hdm move. "
+            f"If only this computer will ever open it, set {OVERRIDE}=1."
         )

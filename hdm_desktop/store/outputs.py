@@ -17,10 +17,9 @@ _STORED = np.dtype("<f4")
 
 
 def ensure_model(tx: Tx, model: Model, labels: Sequence[int] | None = None) -> int:
-    insert = models.insert().values(**asdict(model), labels=labels).returning(models.c.key)
-    return int(
-        tx.scalar(sa.select(models.c.key).filter_by(**asdict(model))) or tx.execute(insert).scalar_one()
-    )
+    row = asdict(model) | {"classes": "\n".join(model.classes)}
+    insert = models.insert().values(**row, labels=labels).returning(models.c.key)
+    return int(tx.scalar(sa.select(models.c.key).filter_by(**row)) or tx.execute(insert).scalar_one())
 
 
 def model_columns(tx: Tx, key: int) -> list[int] | None:
@@ -31,7 +30,8 @@ def model_columns(tx: Tx, key: int) -> list[int] | None:
 
 def load_model(tx: Tx, key: int) -> Model:
     row = tx.execute(sa.select(models).filter_by(key=key)).one()
-    return Model(ModelKind(row.kind), row.source, row.revision, row.preprocessing, row.bits)
+    classes = tuple(row.classes.splitlines())
+    return Model(ModelKind(row.kind), row.source, row.revision, row.preprocessing, row.bits, classes)
 
 
 def load_scores(tx: Tx, model: int, keys: sql.Keys) -> tuple[list[int], NDArray[np.float32]]:

@@ -147,6 +147,7 @@ models = sa.Table(
     _key(),
     *_required(sa.Text, "kind", "source", "revision", "preprocessing"),
     *_required(sa.Integer, "bits"),
+    *_required(sa.Text, "classes"),
     sa.Column("labels", sa.JSON(none_as_null=True)),  # the keys of the labels that it scores, in order
 )
 scores = sa.Table(
@@ -194,7 +195,11 @@ fits = sa.Table(
 
 # Derived: rebuilt from the rest at any time.
 profiles = sa.Table(
-    "profiles", metadata, _link("reader", "readers", primary=True), *_required(sa.LargeBinary, "counts")
+    "profiles",
+    metadata,
+    _link("reader", "readers", primary=True),
+    *_required(sa.LargeBinary, "counts"),
+    *_required(sa.Integer, "cases", "aided"),
 )
 routes = sa.Table(
     "routes",
@@ -204,6 +209,38 @@ routes = sa.Table(
     *_required(sa.Text, "unread_action"),
     sa.Column("reader", sa.ForeignKey("readers.key"), index=True),
     *_required(sa.Integer, "further_reads"),
+)
+# Apart from routes, so that a server can hide them from whoever has yet to sign.
+decisions = sa.Table(
+    "decisions",
+    metadata,
+    _link("case", "cases", primary=True),
     sa.Column("decision", sa.Text),
     sa.Column("probability", sa.Float),
 )
+pending = sa.Table(
+    "pending",
+    metadata,
+    _key(),
+    sa.Column("case", sa.ForeignKey("cases.key")),
+    sa.Column("signer", sa.ForeignKey("readers.key")),
+    sa.Column("read_id", sa.String(32)),
+)
+
+# Used only on a server.
+accounts = sa.Table(
+    "accounts",
+    metadata,
+    sa.Column("role", sa.Text, primary_key=True),
+    _link("reader", "readers"),
+    *_required(sa.Boolean, "lead"),
+)
+leases = sa.Table(
+    "leases",
+    metadata,
+    _link("case", "cases", primary=True),
+    sa.Column("work", sa.Text, primary_key=True),
+    *_required(sa.Text, "holder"),
+    *_required(sa.Float, "until"),
+)
+pulse = sa.Table("pulse", metadata, sa.Column("name", sa.Text, primary_key=True), *_required(sa.Text, "beat"))

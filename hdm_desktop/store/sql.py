@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
 
 from hdm_desktop.store.database import Tx
 
@@ -33,12 +33,17 @@ def add(tx: Tx, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
 def put(tx: Tx, table: sa.Table, rows: Sequence[Mapping[str, Any]], *, replace: bool = True) -> None:
     """Insert rows. One whose primary key is taken replaces the old row, or is dropped."""
     if rows:
-        tx.execute(_upsert(table, replace), rows)
+        tx.execute(_upsert(tx.dialect.name, table, replace), rows)
+
+
+def insert(dialect: str, table: sa.Table) -> Any:
+    """Both dialects spell ON CONFLICT alike, but each has its own class for it."""
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
 
 @cache
-def _upsert(table: sa.Table, replace: bool) -> sa.Insert:
-    statement = insert(table)
+def _upsert(dialect: str, table: sa.Table, replace: bool) -> Any:
+    statement = insert(dialect, table)
     rest = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
     if replace and rest:
         return statement.on_conflict_do_update(index_elements=table.primary_key, set_=rest)

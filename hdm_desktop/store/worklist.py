@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.words import fold
 from hdm_desktop.domain.worklist import Entry, Listing, Order, Query, Status, Which
+from hdm_desktop.store import leases, pending
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import cases, eligible, handouts, passes, reads, routes, starters
 
@@ -42,6 +43,10 @@ def load(tx: Tx, viewer: Viewer, query: Query) -> Listing:
     wanted: Condition = sa.true()
     if query.which is Which.QUEUE:
         free = ~signed & ~mine(passes) & (mine(eligible) if viewer.limited else sa.true())
+        busy = cases.c.key.in_(leases.of_others("read", str(viewer.reader))) | cases.c.key.in_(
+            pending.CASES_JUST_READ
+        )
+        free &= cases.c.for_everyone | starter | ~busy
         common = sa.select(cases.c.key).where(cases.c.for_everyone)
         own = sa.select(routes.c.case).where(routes.c.reader == viewer.reader)
         if tx.scalar(sa.select(cases.c.key).where(cases.c.key.in_(own), free).limit(1)):
@@ -95,6 +100,19 @@ def load(tx: Tx, viewer: Viewer, query: Query) -> Listing:
         return Listing(entries, len(entries), total)
     everything = query.which is Which.ALL and not query.search.strip()
     return Listing(entries, total if everything else tx.scalar(counting.where(wanted)) or 0, total)
+
+
+def need(tx: Tx, case: int, reader: int) -> tuple[bool, bool]:
+    """Whether the case is this reader's whatever others do, and whether it waits for anyone's read."""
+    own = [sa.exists().where(table.c.case == case, table.c.reader == reader) for table in (reads, starters)]
+    waits = routes.c.action.in_((Action.CONFIRM, Action.DEFER)) & routes.c.case.not_in(
+        pending.CASES_JUST_READ
+    )
+    statement = sa.select(sa.or_(cases.c.for_everyone, *own), waits).join(
+        routes, routes.c.case == cases.c.key
+    )
+    always, waiting = tx.execute(statement.where(cases.c.key == case)).one()
+    return bool(always), bool(waiting)
 
 
 def disputes(tx: Tx, most: int) -> list[tuple[int, str]]:

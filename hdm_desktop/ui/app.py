@@ -13,6 +13,7 @@ from hdm_desktop.ui import theme
 from hdm_desktop.ui.window import Window
 
 SWITCH_SECONDS = 0.0002
+PLUGINS_MS = 1500  # after the first case is on screen
 
 
 def prepare() -> QApplication:
@@ -35,4 +36,5 @@ def run(start: Callable[[Window], None]) -> None:
     sys.excepthook = lambda _kind, error, _trace: window.notice.fail(error)
     window.show()
     QTimer.singleShot(0, lambda: start(window))
+    QTimer.singleShot(PLUGINS_MS, window.name_broken_plugins)
     app.exec()

@@ -17,6 +17,15 @@ class Needs(IntEnum):
     READING = 2
 
 
+class Where(IntEnum):
+    """The projects in which a command is any use."""
+
+    ANY = 0
+    LED = 1  # the actor leads it
+    LOCAL = 2
+    SHARED = 3
+
+
 @dataclass(frozen=True)
 class Command:
     """One with no `menu` has only its keys. A title's "..." becomes an ellipsis."""
@@ -30,6 +39,7 @@ class Command:
     checkable: bool = False
     new_group: bool = False
     repeats: bool = False  # while its key is held
+    where: Where = Where.ANY
 
     @property
     def keys(self) -> list[str]:

@@ -25,6 +25,8 @@ class Lane(Enum):
     LONG = auto()
     MODEL = auto()
     GUIDANCE = auto()
+    PACS = auto()
+    WATCH = auto()
     URGENT = auto()  # the scoring model on the open case
 
 
@@ -68,6 +70,9 @@ class Jobs(QObject):
     @property
     def idle(self) -> bool:
         return not self._live
+
+    def busy(self, *lanes: Lane) -> bool:
+        return any(job.lane in lanes for job in self._live)
 
     def run(
         self,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from hdm_desktop.workflow import places
+from hdm_desktop import places
 
 MOST_RECENT = 6
 

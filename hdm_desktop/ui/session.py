@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from hdm_desktop.domain.progress import Progress
 from hdm_desktop.ui.jobs import Job, Jobs, Lane
+from hdm_desktop.ui.watch import Watch
 from hdm_desktop.workflow import calibrating, keeping, modelling, scoring
 from hdm_desktop.workflow.project import Project
 
@@ -20,6 +21,7 @@ class Session(QObject):
     actor_changed = Signal()
     keys_changed = Signal()
     closing = Signal()
+    outdated = Signal()  # a lead elsewhere has changed the task
     progressed = Signal(str, int, int)  # an empty text when the work has ended
     said = Signal(str, list)  # a message and its details
     task_wanted = Signal(object)  # a changed Task, with which the window opens the project again
@@ -30,6 +32,8 @@ class Session(QObject):
         super().__init__(parent)
         self.project, self.worker, self.jobs = project, worker, Jobs(self)
         self.keys: dict[str, list[str]] = {}  # each command's, for the pages to show
+        if project.shared:
+            Watch(self)
 
     def act_as(self, name: str) -> None:
         self.project = self.project.acting_as(name)
@@ -91,6 +95,13 @@ class Session(QObject):
             topic,
         )
 
+    def choose_model(self, spec: str, guidance: bool = False, bits: int = 0) -> None:
+        self.perform(
+            "Fetching the model",
+            lambda project, _: modelling.choose_model(project, spec, guidance, bits),
+            lambda _: self.keep_up(),
+        )
+
     def keep_up_soon(self) -> None:
         """Once the first case is on screen."""
         self.jobs.run(
@@ -105,7 +116,7 @@ class Session(QObject):
             if scoring.is_due(project):
                 result = scoring.score(project, self.worker, progress)
             calibrating.keep_current(project, progress)
-            keeping.back_up_if_due(project)
+            keeping.look_after(project)
             return result
 
         def done(result: scoring.Scoring) -> None:

@@ -39,8 +39,9 @@ class ReaderSwitcher(QComboBox):
 
     def _show(self, allowed: bool, members: list[str]) -> None:
         actor = self._session.project.actor
-        home = self._session.project.package_of or login()
-        self.setEnabled(not self._session.project.package_of)
+        fixed = self._session.project.package_of or self._session.project.shared
+        home = actor if fixed else login()
+        self.setEnabled(not fixed)
         if not allowed and fold(actor) != fold(home):
             self._session.act_as(home)
             return

@@ -1,36 +1,41 @@
-"""Importing and exporting from the window."""
+"""Importing from the window."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from hdm_desktop.domain.words import count
+from hdm_desktop.domain.progress import Progress
 from hdm_desktop.ui.import_dialog import ImportDialog
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import exporting, importing_images, importing_tables
+from hdm_desktop.workflow import importing_images, importing_tables
+from hdm_desktop.workflow.project import Project
 
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.jsonl);;All files (*)"
-SCOPES = {
-    "Table (*.csv *.tsv)": exporting.Scope(),
-    "De-identified, with opaque case names (*.csv *.tsv)": exporting.Scope(opaque=True),
-    "With patient ids and notes (*.csv *.tsv)": exporting.Scope(patients=True),
-    "With best guesses on unsettled cases (*.csv *.tsv)": exporting.Scope(everything=True),
-}
 
 
 def import_images(
     session: Session, paths: list[Path], then: Callable[[list[int]], object] = lambda _: None
 ) -> None:
+    bring_images(
+        session,
+        "Importing images",
+        lambda p, progress: importing_images.import_images(p, paths, progress=progress),
+        then,
+    )
+
+
+def bring_images(
+    session: Session,
+    what: str,
+    work: Callable[[Project, Progress], importing_images.ImportedImages],
+    then: Callable[[list[int]], object],
+) -> None:
     def done(result: importing_images.ImportedImages) -> None:
         _report(session, result)
         then(result.cases)
 
-    session.perform(
-        "Importing images",
-        lambda p, progress: importing_images.import_images(p, paths, progress=progress),
-        done,
-    )
+    session.perform(what, work, done)
 
 
 def ask_import_images(parent: QWidget, session: Session) -> None:
@@ -60,18 +65,6 @@ def import_table(parent: QWidget, session: Session, what: str, path: Path) -> No
 
     dialog.accepted.connect(start)
     dialog.open()
-
-
-def ask_export(parent: QWidget, session: Session, what: str) -> None:
-    """The file dialog's list of types says how much the table may tell."""
-    offered = {name: scope for name, scope in SCOPES.items() if what == "decisions" or not scope.everything}
-    name, kind = QFileDialog.getSaveFileName(parent, f"Export {what}", f"{what}.csv", ";;".join(offered))
-    if name:
-        session.perform(
-            f"Exporting {what}",
-            lambda project, _: exporting.export(project, what, Path(name), scope=offered[kind]),
-            lambda rows: session.said.emit(f"Wrote {count(rows, 'row')} to {name}.", []),
-        )
 
 
 def _report(session: Session, result: importing_tables.Imported) -> None:

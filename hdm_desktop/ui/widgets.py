@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
+    QDialog,
     QFrame,
     QHBoxLayout,
     QHeaderView,
@@ -68,6 +69,13 @@ def button(words: str, action: Callable[[], object], style: str = "") -> QPushBu
     made.setObjectName(style)
     made.clicked.connect(lambda: action())
     return made
+
+
+def ends(dialog: QDialog, verb: str, action: Callable[[], object] | None = None) -> QHBoxLayout:
+    """A dialog's last row: Cancel, and the button that Enter presses."""
+    go = button(verb, action or dialog.accept, "primary")
+    go.setDefault(True)
+    return row(STRETCH, button("Cancel", dialog.reject), go)
 
 
 def toggle(words: str, action: Callable[[bool], object]) -> QPushButton:

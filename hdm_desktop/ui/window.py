@@ -8,10 +8,12 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QProgressBar, QSizePolicy, QWidget
 
+from hdm_desktop.domain.errors import SignInNeeded
 from hdm_desktop.domain.task import Task
-from hdm_desktop.ui import preferences, transfers, welcome
+from hdm_desktop.hooks import registry
+from hdm_desktop.ui import preferences, server, transfers, welcome
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.ui.command import Needs
+from hdm_desktop.ui.command import Needs, Where
 from hdm_desktop.ui.commands import COMMANDS
 from hdm_desktop.ui.jobs import Jobs, Lane
 from hdm_desktop.ui.notice import Notice
@@ -57,8 +59,26 @@ class Window(QMainWindow):
         assert self.workspace, "the command needs a project"
         return self.workspace.go(kind)
 
-    def open_project(self, folder: Path) -> None:
-        self._open(lambda: opening.open_project(folder))
+    def open_project(self, folder: Path, message: str = "") -> None:
+        def greet() -> None:
+            if message:
+                self.notice.say("", [message])
+            self.session.keep_up_soon()
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, SignInNeeded):
+                server.sign_in(self, folder)
+            else:
+                self.notice.fail(error)
+
+        self._open(lambda: opening.open_project(folder), greet, failed=failed)
+
+    def in_a_project(self, then: Callable[[], None]) -> None:
+        """The open one, or else the personal project."""
+        if self.workspace:
+            then()
+        else:
+            self._open(opening.personal_project, then)
 
     def create_project(self, folder: Path, task: Task) -> None:
         self._open(lambda: opening.create(folder, task))
@@ -103,14 +123,19 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if opening.is_project(paths[0]):
             self.open_project(paths[0])
-        elif self.workspace:
-            self._read(paths)
         else:
-            self._open(opening.personal_project, lambda: self._read(paths))
+            self.in_a_project(lambda: self._read(paths))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._close_project()
         self.jobs.close()
+
+    def name_broken_plugins(self) -> None:
+        def show(found: registry.Plugins) -> None:
+            if found.broken:
+                self.notice.say("Some plugins were skipped." * (len(found.broken) > 1), found.broken)
+
+        self.jobs.run(Lane.LONG, lambda _: registry.plugins(), show)
 
     def _read(self, paths: list[Path]) -> None:
         transfers.import_images(self.session, paths, lambda keys: self.go(ReadingPage).open_first_of(keys))
@@ -120,6 +145,7 @@ class Window(QMainWindow):
         load: Callable[[], Project],
         then: Callable[[], None] | None = None,
         page: type[Page] = ReadingPage,
+        failed: Callable[[Exception], object] | None = None,
     ) -> None:
         def show(project: Project) -> None:
             self._close_project()
@@ -131,6 +157,7 @@ class Window(QMainWindow):
             session.actor_changed.connect(self.remark.clear)  # it may tell of the last reader's answer
             session.progressed.connect(self._show_progress)
             session.task_wanted.connect(self._change_task)
+            session.outdated.connect(lambda: self.reopen(lambda: opening.open_project(project.folder)))
             session.changed.connect(self._fetch_options)
             self._show(Workspace(session, page))
             self.setWindowTitle(f"{project.task.name} - HDM Desktop")
@@ -138,7 +165,7 @@ class Window(QMainWindow):
             self._fetch_options()
             (then or session.keep_up_soon)()
 
-        self.jobs.run(Lane.LONG, lambda _: load(), show, topic="open")
+        self.jobs.run(Lane.LONG, lambda _: load(), show, failed, "open")
 
     def _change_task(self, task: Task) -> None:
         self.reopen(partial(opening.change_task, self.session.project, task))
@@ -189,8 +216,10 @@ class Window(QMainWindow):
     def _enable_commands(self) -> None:
         page = self.workspace and self.workspace.page
         has = Needs.READING if isinstance(page, ReadingPage) else Needs.PROJECT if page else Needs.NOTHING
+        lead, shared = (self.session.project.lead, self.session.project.shared) if page else (True, False)
+        suits = {Where.ANY: True, Where.LED: lead, Where.LOCAL: not shared, Where.SHARED: shared}
         for command in COMMANDS:
-            self.commands[command.id].setEnabled(command.needs <= has)
+            self.commands[command.id].setEnabled(command.needs <= has and suits[command.where])
 
     def _fetch_options(self) -> None:
         def show(options: opening.Options) -> None:

@@ -27,6 +27,7 @@ PAGES: dict[type[Page], str] = {
     EvaluationPage: "Evaluate",
     ModelsPage: "Models",
 }
+FOR_READERS = (ReadingPage, ReadersPage)  # on a server, the others are a lead's
 
 
 class Workspace(QWidget):
@@ -37,8 +38,8 @@ class Workspace(QWidget):
         self.session, self._stack = session, QStackedWidget()
         self.tabs = w.named(QTabBar(drawBase=False, expanding=False, usesScrollButtons=False), "Pages")
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        for title in PAGES.values():
-            self.tabs.addTab(title)
+        for kind, title in PAGES.items():
+            self.tabs.setTabVisible(self.tabs.addTab(title), session.project.lead or kind in FOR_READERS)
         self.switcher, name = (
             ReaderSwitcher(session),
             w.text(session.project.task.name, "heading", wrap=False),
@@ -60,7 +61,7 @@ class Workspace(QWidget):
         self.setLayout(w.column(w.frame(bar, "bar"), (self._stack, 1), spacing=0))
         self.tabs.currentChanged.connect(lambda at: self.go(list(PAGES)[at]))
         session.review_wanted.connect(lambda title, cases: self.go(AdjudicationPage).review(title, cases))
-        self.go(first)
+        self.go(first if session.project.lead else ReadingPage)
 
     @property
     def page(self) -> Page:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hdm_desktop.decide.arrays import answered
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome
+from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome, SignedRead
 from hdm_desktop.store import answers, worklist
 from hdm_desktop.workflow import audit, packing, reading, upkeep
 from hdm_desktop.workflow.ledger import Ledger
@@ -28,13 +28,14 @@ class Dispute:
     name: str
     images: tuple[ImageFile, ...]
     audit: bool
-    reads: tuple[reading.SignedRead, ...]
+    reads: tuple[SignedRead, ...]
     kept: tuple[str, ...] | None
     reference: Answer | None
 
 
 def disputes(project: Project) -> list[tuple[int, str]]:
     """The key and name of each case to adjudicate, audit cases first."""
+    project.need_lead()
     with project.reading() as tx:
         return worklist.disputes(tx, MOST_LISTED)
 
@@ -55,7 +56,7 @@ def open_dispute(project: Project, key: int) -> Dispute:
     )
 
 
-def _both_sides(ledger: Ledger) -> list[reading.SignedRead]:
+def _both_sides(ledger: Ledger) -> list[SignedRead]:
     """Every read that nothing supersedes, and the references likewise."""
     project, tx = ledger.state.project, ledger.state.tx
     current = {
@@ -63,9 +64,7 @@ def _both_sides(ledger: Ledger) -> list[reading.SignedRead]:
     }
     reads = reading.signed_reads(ledger, np.flatnonzero([read.key in current for read in ledger.reads]))
     references = project.ticks(answers.load_references(tx, ledger.only))
-    return reads + [
-        reading.SignedRead("Reference", Answer(project.names(ticks == 1)), False) for ticks in references
-    ]
+    return reads + [SignedRead("Reference", Answer(project.names(ticks == 1)), False) for ticks in references]
 
 
 def _kept(ledger: Ledger) -> tuple[str, ...]:

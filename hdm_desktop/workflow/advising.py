@@ -21,7 +21,7 @@ from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.reasons import reason
 from hdm_desktop.workflow.state import State
 
-CHUNK = 10_000
+CHUNK, MANY = 10_000, 200
 
 
 def find_case(project: Project, name: str) -> int:
@@ -29,12 +29,18 @@ def find_case(project: Project, name: str) -> int:
         return _find(tx, name)
 
 
+def case_names(project: Project, keys: Sequence[int]) -> list[str]:
+    with project.reading() as tx:
+        return [case.name for case in cases.load(tx, keys)]
+
+
 def advise(project: Project, names: Sequence[str] = (), eligible: Path | None = None) -> Iterator[Advice]:
     """The lead's view of the named cases, or of all. `eligible` is a table of who may be asked for which."""
+    project.need_lead()
     table = tables.read_pairs(eligible, project.task) if eligible else None
     with project.reading() as tx:
         state = State(project, tx)
-        keys = [_find(tx, name) for name in names] or cases.all_keys(tx)
+        keys = find_keys(tx, names) or cases.all_keys(tx)
         may_ask = None if table is None else _admit(state, table)
         for start in range(0, len(keys), CHUNK):
             ledger = Ledger(state, keys[start : start + CHUNK])
@@ -52,6 +58,8 @@ def advice_for(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = 
     for row, (case, order, scores) in enumerate(zip(ledger.cases, orders, all_scores, strict=True)):
         asked = tuple(names[at] for at in assessment.readers[row].tolist() if at >= 0)
         decision = Decision(project.names(standing.best[row]), round(float(standing.probability[row]), 4))
+        if opinions.unknown and opinions.caveats[row]:
+            order = [at for at in order if labels[at] not in opinions.unknown]
         yield Advice(
             case=case.name,
             flagged=None
@@ -64,6 +72,11 @@ def advice_for(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = 
             audit=case.audit_rank is not None,
             caveat=opinions.caveats[row],
         )
+
+
+def find_keys(tx: Tx, names: Sequence[str]) -> list[int]:
+    known = cases.by_name(tx) if len(names) > MANY else {}
+    return [known.get(fold(name)) or _find(tx, name) for name in names]
 
 
 def _find(tx: Tx, name: str) -> int:

@@ -63,6 +63,8 @@ def is_due(project: Project) -> bool:
 
 def keep_current(project: Project, progress: Progress = quietly) -> None:
     """Calibrate if that is due; else fit how far aided readers copy, once there are enough of their reads."""
+    if not project.lead:
+        return
     if is_due(project):
         progress("Calibrating", 0, 0)
         calibrate(project, by_hand=False)
@@ -72,7 +74,7 @@ def keep_current(project: Project, progress: Progress = quietly) -> None:
         due = (
             state.fit
             and state.team.copying is None
-            and sum(n for _, n in answers.count_reads(tx).values()) >= FEWEST_AIDED
+            and sum(n for _, n in derived.count_reads(tx).values()) >= FEWEST_AIDED
         )
     if due:
         with project.writing() as tx:
@@ -86,7 +88,7 @@ def still_needed(ledger: Ledger) -> int:
 
 def carry_over(project: Project, folder: Path) -> None:
     """Take another project's model and calibration. They are "not checked here" until audits bear them out."""
-    with closing(opening.open_project(folder, project.actor)) as other, other.reading() as tx:
+    with closing(opening.open_project(folder)) as other, other.reading() as tx:
         source = State(other, tx)
         fit, model = source.fit, source.model("scorer")
     if fit is None or model is None:

@@ -26,7 +26,7 @@ class Comparison:
 
 def compare(project: Project, reader: int, aided: bool) -> Comparison:
     with project.reading() as tx:
-        ledger = Ledger(state := State(project, tx), answers.cases_read_by(tx, reader))
+        ledger = _cases_of(state := State(project, tx), reader)
         votes, truth = _scored(ledger, reader, aided)
         reads, accuracy, lengths = agreement.learning_curve(
             votes.answers == truth, (truth >= 0) & (votes.answers >= 0)
@@ -44,9 +44,9 @@ def cases_behind(
 ) -> list[tuple[int, str]]:
     """The cases with a reference in one (question, truth, answer) cell. The list gives their answers away."""
     question, true, given = cell
-    with project.writing() as tx:
+    with project.adding() as tx:
         me = team.known_actor(project, tx)
-        ledger = Ledger(State(project, tx), answers.cases_read_by(tx, reader))
+        ledger = _cases_of(State(project, tx), reader)
         votes, truth = _scored(ledger, reader, aided)
         found = [
             ledger.cases[row]
@@ -66,6 +66,12 @@ def routing_verdict(profiles: list[Profile]) -> str:
             f"Routing matters: on a given label, readers differ by about {100 * spread.deviation:.0f} points."
         )
     return "So far readers differ too little for routing to matter; stopping when sure still saves reads."
+
+
+def _cases_of(state: State, reader: int) -> Ledger:
+    if not (state.me and state.me.key == reader):
+        state.project.need_lead()
+    return Ledger(state, answers.cases_read_by(state.tx, reader))
 
 
 def _scored(ledger: Ledger, reader: int, aided: bool) -> tuple[Votes, Ints]:

@@ -1,139 +1,137 @@
-"""Tables in the layout that import reads, and the audit trail."""
+"""Exports: choosing the exporter, giving it what it may know, and putting its files in place."""
 
+import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from hdm_desktop.decide.arrays import Ints, answered
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.task import NO_FINDING, Task
-from hdm_desktop.domain.words import listing
-from hdm_desktop.exchange.sheets import write_sheet
-from hdm_desktop.exchange.tables import NOT_ASKED
-from hdm_desktop.store import trail
-from hdm_desktop.workflow.assessing import Rule, assess
+from hdm_desktop.domain.exports import CaseRecord, Export, Scope, Section, Table
+from hdm_desktop.domain.words import count, listing
+from hdm_desktop.hooks.parts import Exporter
+from hdm_desktop.store import cases
+from hdm_desktop.workflow import advising, reading, tabling
 from hdm_desktop.workflow.ledger import Ledger
-from hdm_desktop.workflow.project import Project, opaque_patient
-from hdm_desktop.workflow.reading import SignedRead, signed_reads
+from hdm_desktop.workflow.project import STORE_FILE, TASK_FILE, Project
 from hdm_desktop.workflow.state import State
 
-SEPARATORS = {"csv": ",", "tsv": "\t"}
-Rows = Iterator[tuple[int | None, list[object]]]
-"""A case's row in the ledger, and the cells after its name."""
+EVERYONE = Scope()
 
 
-@dataclass(frozen=True)
-class Scope:
-    """`patients` adds patient ids and notes. `opaque` hides case names and patient ids, and drops free text."""
+@dataclass
+class Exported:
+    out: Path
+    number: int = 0
+    noun: str = ""
 
-    everything: bool = False
-    patients: bool = False
-    opaque: bool = False
+    def __str__(self) -> str:
+        return f"Wrote {count(self.number, self.noun)} to {self.out}." if self.noun else f"Wrote {self.out}."
 
 
-def export(project: Project, what: str, out: Path, format_: str = "", scope: Scope | None = None) -> int:
-    """Write one of `KINDS`, and return the number of rows. Decisions are those of settled cases unless `everything`."""
-    format_, scope = (format_ or out.suffix.removeprefix(".")).lower(), scope or Scope()
-    if format_ not in SEPARATORS:
-        raise HdmError(
-            f'"{format_}" is not a format. End the name in {listing([f".{f}" for f in SEPARATORS], "or")}.'
-        )
+def formats(kind: str) -> list[Exporter]:
+    from hdm_desktop.hooks.registry import plugins  # looking for plugins takes a while
+
+    return [exporter for exporter in plugins().exporters.values() if kind in exporter.kinds]
+
+
+def export(project: Project, kind: str, out: Path, format_: str = "", scope: Scope = EVERYONE) -> Exported:
+    """Nothing appears at `out` until the exporter has finished."""
+    exporter, result = _choose(kind, format_, out), Exported(out)
+    if not out.parent.is_dir():
+        raise HdmError(f"There is no folder {out.parent}.")
+    if out.is_file():
+        _refuse_our_own(project, out)
+    with tempfile.TemporaryDirectory(prefix=".exporting-", dir=out.parent) as scratch:
+        with gathered(project, kind, scope, result) as data:
+            exporter.write(data, draft := Path(scratch, out.name or "export"))
+        if draft.is_dir():
+            out.mkdir(exist_ok=True)
+            for file in draft.iterdir():
+                file.replace(out / file.name)
+        elif out.is_dir():
+            raise HdmError(f"{out} is a folder. Give the name of a file.")
+        else:
+            draft.replace(out)
+    return result
+
+
+@contextmanager
+def gathered(project: Project, kind: str, scope: Scope, result: Exported | None = None) -> Iterator[Export]:
+    """`result` learns how much of the project was taken."""
+    tally = result or Exported(Path())
     with project.reading() as tx:
-        ledger = Ledger(state := State(project, tx))
-        names = [[case.opaque_name if scope.opaque else case.name] for case in ledger.cases]
-        for name, case in zip(names, ledger.cases, strict=True) if scope.patients else ():
-            name.append(
-                opaque_patient(state.settings["salt"], case.patient) if scope.opaque else case.patient
-            )
-        first, (own, source) = ["case", *["patient"] * scope.patients], KINDS[what](ledger, scope)
-        rows = [[*([""] * len(first) if row is None else names[row]), *cells] for row, cells in source]
-    write_sheet(out, [[*first, *own], *rows], SEPARATORS[format_])
-    return len(rows)
+        ledger = Ledger(State(project, tx), advising.find_keys(tx, scope.cases) or None)
+        if not (project.lead or (kind == "reads" and scope.reader == project.actor)):
+            raise HdmError("On a server, a reader exports only their own reads of cases that they name.")
+
+        def table() -> Table:
+            found = tabling.table(ledger, kind, scope)
+            tally.number, tally.noun = len(found.rows), "row"
+            return found
+
+        def records() -> list[CaseRecord]:
+            found = _records(ledger, kind, scope)
+            tally.number, tally.noun = len(found), "case"
+            return found
+
+        def quality() -> list[Section]:
+            from hdm_desktop.workflow import reporting
+
+            return reporting.quality(project)
+
+        yield Export(kind, project.task, scope, project.synthetic, table, records, quality)
 
 
-def _label_header(task: Task) -> list[str]:
-    return ["label"] if task.single else list(task.labels)
-
-
-def _label_cells(task: Task, ticks: Ints) -> list[object]:
-    if task.single:
-        return [task.labels[ticks.argmax()] if ticks.max() == 1 else ""]
-    return [NOT_ASKED if tick < 0 else tick for tick in ticks.tolist()]
-
-
-def _reads(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
-    """Each reader's latest unaided read and latest aided read of each case."""
-    task, texts = (
-        ledger.state.project.task,
-        [] if scope.opaque else ["other finding", "note"][: 1 + scope.patients],
-    )
-
-    def cells(read: SignedRead, ticks: Ints) -> list[object]:
-        answer = read.answer
-        sides = "|".join(f"{label}: {side}" for label, side in answer.sides.items())
-        return [
-            read.reader,
-            *_label_cells(task, ticks),
-            int(read.aided),
-            answer.outcome.value,
-            sides,
-            *[answer.other, answer.note][: len(texts)],
-        ]
-
-    reads = zip(ledger.counted, signed_reads(ledger, ledger.counted), strict=True)
-    header = ["reader", *_label_header(task), "aided", "outcome", "sides", *texts]
-    return header, ((ledger.history.case[at], cells(read, ledger.read_ticks[at])) for at, read in reads)
-
-
-def _references(ledger: Ledger, _: Scope) -> tuple[list[str], Rows]:
-    task, rows = ledger.state.project.task, np.flatnonzero(answered(ledger.truth)).tolist()
-    return _label_header(task), ((row, _label_cells(task, ledger.references[row])) for row in rows)
-
-
-def _decisions(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
-    task, found = ledger.state.project.task, assess(ledger)
-    ticks = np.where((found.standing.why == Rule.REFERENCE)[:, None], ledger.references, found.standing.best)
-    rows: Rows = (
-        (
-            row,
-            [
-                *_label_cells(task, ticks[row]),
-                found.actions[row].value,
-                round(float(found.standing.probability[row]), 4),
-            ],
-        )
-        for row in np.flatnonzero(found.decided).tolist()
-        if scope.everything or found.actions[row] is Action.SETTLED
-    )
-    return [*_label_header(task), "action", "probability"], rows
-
-
-def _trail(ledger: Ledger, _: Scope) -> tuple[list[str], Rows]:
-    project, row = ledger.state.project, {case.key: at for at, case in enumerate(ledger.cases)}
-
-    @cache
-    def in_words(asked: str, present: str) -> str:
-        return asked and (", ".join(project.names(project.unpack([present])[0])) or NO_FINDING)
-
-    steps = trail.load(ledger.state.tx, in_words)
-    return ["time", "who", "action", "detail"], (
-        (row.get(s.case or 0), [s.at, s.who, s.action, s.detail]) for s in steps
+def _choose(kind: str, format_: str, out: Path) -> Exporter:
+    offered = formats(kind)
+    for exporter in offered:
+        if (
+            exporter.name == format_.lower()
+            if format_
+            else exporter.ending and exporter.ending == out.suffix.lower()
+        ):
+            return exporter
+    names = listing([f"{e.name} ({e.ending})" if e.ending else e.name for e in offered], "or", 30)
+    raise HdmError(
+        f'"{format_ or out.name}" names no format for {kind}. Give --format or an ending: {names}.'
     )
 
 
-def _names(ledger: Ledger, _: Scope) -> tuple[list[str], Rows]:
-    """The way back from opaque names, for the lead alone."""
-    return ["opaque name"], ((row, [case.opaque_name]) for row, case in enumerate(ledger.cases))
+def _refuse_our_own(project: Project, out: Path) -> None:
+    with project.reading() as tx:
+        images = [Path(row.file.path) for row in cases.load_images(tx) if row.file.path.endswith(out.name)]
+    if any(
+        own.exists() and out.samefile(own)
+        for own in (*images, project.folder / STORE_FILE, project.folder / TASK_FILE)
+    ):
+        raise HdmError(f"{out} belongs to the project, and is never overwritten.")
 
 
-KINDS = {
-    "decisions": _decisions,
-    "reads": _reads,
-    "references": _references,
-    "trail": _trail,
-    "names": _names,
-}
+def _records(ledger: Ledger, kind: str, scope: Scope) -> list[CaseRecord]:
+    places, reads, images = (
+        tabling.of_reader(ledger, ledger.latest, scope),
+        defaultdict(list),
+        defaultdict(list),
+    )
+    for place, read in zip(places, reading.signed_reads(ledger, places), strict=True):
+        texts = {
+            "other": "" if scope.opaque else read.answer.other,
+            "note": read.answer.note if scope.identified else "",
+        }
+        if read.answer.other and scope.opaque:  # so that the answer does not turn into "No finding"
+            texts["other"] = "another finding"
+        reads[ledger.reads[place].case].append(replace(read, answer=replace(read.answer, **texts)))  # type: ignore[arg-type]
+    for row in cases.load_images(ledger.state.tx, ledger.only):
+        images[row.case].append(row.file)
+    found = []
+    for case, (name, patient), advice in zip(
+        ledger.cases, tabling.identities(ledger, scope), advising.advice_for(ledger), strict=True
+    ):
+        decided = advice.decision and (scope.everything or advice.route.action is Action.SETTLED)
+        if decided if kind == "decisions" else reads[case.key]:
+            own = tuple(images[case.key]), tuple(reads[case.key])
+            found.append(CaseRecord(case.id, name, patient, *own, replace(advice, case=name)))
+    return found

@@ -9,7 +9,6 @@ from hdm_desktop.domain.advice import Advice
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Guidance
 from hdm_desktop.exchange.prompt_file import fill
-from hdm_desktop.models import catalogue
 from hdm_desktop.models.messages import Write
 from hdm_desktop.models.worker import Worker
 from hdm_desktop.store import cases, outputs
@@ -60,9 +59,7 @@ def guide(project: Project, worker: Worker, key: int, labels: Sequence[str]) -> 
         return
     questions = tuple(fill(template, task.subject, label) for label in missing for template in templates)
     drafts: list[Guidance] = []
-    with closing(
-        worker.ask(Write(catalogue.locate(model), images[0].file, questions, prompts.most_tokens, model.bits))
-    ) as replies:
+    with closing(worker.ask(Write(model, images[0].file, questions, prompts.most_tokens))) as replies:
         for reply in replies:
             sides, tokens = (
                 [text.strip() for text in reply.texts],
@@ -73,7 +70,7 @@ def guide(project: Project, worker: Worker, key: int, labels: Sequence[str]) -> 
     final = [
         replace(d, in_favour=whole_sentences(d.in_favour), against=whole_sentences(d.against)) for d in drafts
     ]
-    with project.writing() as tx:
+    with project.adding() as tx:
         for text in final:
             outputs.save_guidance(tx, key, wanted[text.label], model_key, asked, text)
     yield from final
@@ -97,7 +94,7 @@ def prepare(project: Project, worker: Worker, key: int) -> Generator[None, None,
 
 def flag_wrong(project: Project, key: int, label: str, side: str, argument: str, wrong: bool) -> None:
     """Record, or take back, the actor's word that an argument is wrong."""
-    with project.writing() as tx:
+    with project.adding() as tx:
         which = {"case": key, "label": project.label_key(label), "reader": team.known_actor(project, tx).key}
         outputs.set_objection(tx, wrong, side=side, argument=argument, **which)
 

@@ -1,6 +1,5 @@
 """Work packages: a reader's cases in a project of their own, to read offline."""
 
-import shutil
 import tempfile
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -19,8 +18,9 @@ from hdm_desktop.exchange import prompt_file
 from hdm_desktop.exchange.task_file import write_task
 from hdm_desktop.imaging import files
 from hdm_desktop.store import cases, derived, exchanging, pairs, settings
-from hdm_desktop.store.database import Database, Tx
-from hdm_desktop.workflow import opening, queues, team, upkeep
+from hdm_desktop.store.database import Tx
+from hdm_desktop.store.local import LocalDatabase
+from hdm_desktop.workflow import modelling, opening, queues, team, upkeep
 from hdm_desktop.workflow.assessing import assess
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import COPIES, STORE_FILE, TASK_FILE, Project, opaque_patient
@@ -53,6 +53,7 @@ def hand_out(
     progress: Progress = quietly,
 ) -> Package:
     """The reader's queue, and likely second reads sent ahead. Unless `identified`, no patient is named in it."""
+    project.need_lead()
     if project.package_of:
         raise HdmError("A work package cannot be handed on. Return it to the lead.")
     if out.exists():
@@ -143,12 +144,10 @@ def _copy(file: ImageFile, folder: Path, identified: bool) -> ImageFile | str:
 
     draft = folder / f"{file.sha256}.new"
     try:
-        if not identified:
-            write_anonymous(file, draft)
-        elif files.describe(Path(file.path)).sha256 == file.sha256:
-            shutil.copyfile(file.path, draft)
+        if identified:
+            draft.write_bytes(files.content(file))
         else:
-            return "the file has changed since it was imported"
+            write_anonymous(file, draft)
         copy = files.describe(draft)
     except ImageError as error:
         return str(error)
@@ -182,12 +181,12 @@ def _write(
     blind = ledger.keys[ledger.audit].tolist() + [
         case for case, _ in pairs.load(tx, "starters", keys, reader.key)
     ]
-    with closing(Database(folder / STORE_FILE)) as database, database.writing() as target:
+    with closing(LocalDatabase(folder / STORE_FILE)) as database, database.writing() as target:
         exchanging.hand_out(tx, target, reader.key, keys, blind, name, place)
         originals = {copy: original for original, copy in digests.items()}
         settings.save(
             target, package=reader.name, originals=originals, **{k: facts[k] for k in _CARRIED if k in facts}
         )
     write_task(folder / TASK_FILE, project.task)
-    (folder / prompt_file.NAME).write_text(prompt_file.prompt_text(project.folder), "utf-8")
+    (folder / prompt_file.NAME).write_text(modelling.prompt_text(project), "utf-8")
     opening.open_project(folder).close()

@@ -1,6 +1,7 @@
 """Backups, restoring, checking, and erasing a patient."""
 
 import tempfile
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import count
 from hdm_desktop.exchange.task_file import write_task
 from hdm_desktop.imaging import files
-from hdm_desktop.store import backups, cases, derived, erasing, settings
+from hdm_desktop.store import backups, cases, copying, derived, erasing, pending, settings
 from hdm_desktop.store.database import Database
-from hdm_desktop.workflow import calibrating, upkeep
+from hdm_desktop.store.local import LocalDatabase
+from hdm_desktop.workflow import calibrating, sharing, upkeep
 from hdm_desktop.workflow.ledger import Ledger
-from hdm_desktop.workflow.project import COPIES, STORE_FILE, TASK_FILE, Project, task_as_stored
+from hdm_desktop.workflow.project import COPIES, SERVER_FILE, STORE_FILE, TASK_FILE, Project, task_as_stored
 from hdm_desktop.workflow.state import State
 from hdm_desktop.workflow.threads import in_threads
 
@@ -43,11 +45,25 @@ class Checked:
 def back_up(project: Project, to: Path | None = None) -> Path:
     if to and to.exists():
         raise HdmError(f"{to} exists already.")
-    return backups.make(project.folder / STORE_FILE, "by-hand", to)
+    return _back_up(project, "by-hand", to)
 
 
-def back_up_if_due(project: Project) -> None:
-    """Hourly, as long as the project is being changed."""
+def _back_up(project: Project, why: str, to: Path | None = None) -> Path:
+    """A server's store is copied into the same kind of file as any other."""
+
+    def write(file: Path) -> None:
+        with closing(LocalDatabase(file)) as copy, copy.writing() as target, project.reading() as source:
+            copying.copy_all(source, target, quietly)
+
+    project.need_lead()
+    return backups.make(project.private_store, why, to, write if project.shared else None)
+
+
+def look_after(project: Project) -> None:
+    """An hourly backup, while the project is being changed. On a server, whose keepers back it up, a lead's chores."""
+    if project.shared:
+        sharing.tend(project)
+        return
     store = project.folder / STORE_FILE
     with project.reading() as tx:
         worth_keeping = settings.holds_cases(tx)
@@ -61,6 +77,10 @@ def backup_folder(folder: Path) -> Path:
 
 def restore(folder: Path, backup: Path | None = None) -> str:
     """Go back to a backup, by default the newest. It works on a project that no longer opens."""
+    if (folder / SERVER_FILE).exists():
+        raise HdmError(
+            "This project is on a server. Restore its backup into a new folder, and move or merge that."
+        )
     store = folder / STORE_FILE
     backup = backup or next((b for b in backups.listed(store) if "before-restore" not in b.name), None)
     if backup is None:
@@ -83,7 +103,7 @@ def open_copy(store: Path, scratch: Path) -> Database:
     backups.copy_whole(store, copy := scratch / STORE_FILE)
     if found := backups.damage(copy):
         raise HdmError(f"{store} is damaged or is not a store: {found[0]}.")
-    database = Database(copy)
+    database = LocalDatabase(copy)
     with database.reading() as tx:
         if "task" not in settings.load(tx):
             raise HdmError(f"{store} holds no project.")
@@ -92,11 +112,14 @@ def open_copy(store: Path, scratch: Path) -> Database:
 
 def check(project: Project, images: bool = False, progress: Progress = quietly) -> Checked:
     """SQLite's own checks, then the stored profiles and routes against the reads. `images` reads every file too."""
-    if faults := backups.damage(project.folder / STORE_FILE):
+    if faults := [] if project.shared else backups.damage(project.folder / STORE_FILE):
         return Checked(faults)
     with project.reading() as tx:
-        ledger = Ledger(state := State(project, tx))
-        if not np.allclose(state.counts, ledger.counts(), atol=1e-3):
+        ledger = Ledger(state := State(project, pending.left_out(tx)))
+        if (
+            not np.allclose(state.counts, ledger.counts(), atol=1e-3)
+            or (state.reads != ledger.reads_by_reader()).any()
+        ):
             faults.append("the stored profiles differ from the reads")
         if [route.case for route in derived.load_routes(tx)] != ledger.keys.tolist():
             faults.append("a case has no stored route")
@@ -141,5 +164,7 @@ def erase(project: Project, keys: list[int]) -> None:
     for path in copies:
         if path.parent == project.folder / COPIES:
             path.unlink(missing_ok=True)
-    backups.scrub(project.folder / STORE_FILE)
+    if not project.shared:
+        backups.scrub(project.folder / STORE_FILE)
+    backups.keep_only(_back_up(project, "erased"))
     calibrating.keep_current(project)

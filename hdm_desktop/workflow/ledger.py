@@ -21,6 +21,12 @@ class Ledger:
     state: State
     only: sql.Keys = None
 
+    def __post_init__(self) -> None:
+        if (
+            self.only is None
+        ):  # a server would show a reader a part of the answers, which passes for the whole
+            self.state.project.need_lead()
+
     @cached_property
     def cases(self) -> list[cases.CaseRow]:
         return cases.load(self.state.tx, self.only)
@@ -180,6 +186,17 @@ class Ledger:
             self.rows([case for case, _ in found]), self.state.reader_rows([reader for _, reader in found])
         ] = True
         return matrix
+
+    def reads_by_reader(self) -> Ints:
+        """(R, 2): how many of these cases each has read, and how many with advice."""
+        aided = self.counted[self.history.aided[self.counted]]
+        return np.stack(
+            [
+                np.bincount(self.history.reader[at], minlength=len(self.state.readers))
+                for at in (self.latest, aided)
+            ],
+            axis=1,
+        )
 
     def counts(self) -> Floats:
         """What these cases add to the profiles."""

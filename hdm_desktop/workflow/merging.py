@@ -11,7 +11,7 @@ from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.words import count, listing
 from hdm_desktop.store import cases, exchanging, settings
 from hdm_desktop.workflow import keeping, upkeep
-from hdm_desktop.workflow.project import COPIES, STORE_FILE, Project
+from hdm_desktop.workflow.project import COPIES, SERVER_FILE, STORE_FILE, Project
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Merged:
 def merge(project: Project, other: Path) -> Merged:
     """Nothing is overwritten, so merging twice, or in another order, gives the same history."""
     store = other / STORE_FILE if other.is_dir() else other
+    if (other / SERVER_FILE).exists():
+        raise HdmError(f"{other} is on a server. Back it up, and merge the backup.")
     if not store.is_file():
         raise HdmError(f"{other} is not a project, a work package or a backup.")
 

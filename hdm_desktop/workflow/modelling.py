@@ -1,21 +1,23 @@
 """Choosing models and their prompts."""
 
 import hashlib
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Model, ModelKind
-from hdm_desktop.domain.words import fold_label, listing
+from hdm_desktop.domain.words import listing
 from hdm_desktop.exchange import prompt_file
+from hdm_desktop.hooks.parts import BUILT_IN, Question
 from hdm_desktop.models import catalogue
-from hdm_desktop.models.messages import Describe, Scorer
+from hdm_desktop.models.messages import Describe, Find
 from hdm_desktop.models.worker import Worker as Worker
 from hdm_desktop.store import cases, outputs, settings
 from hdm_desktop.workflow import upkeep
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
 
-PRESETS = catalogue.PRESETS
+copy_into = catalogue.copy_into
 _ASKED = "; asked "
 
 
@@ -30,18 +32,19 @@ class Models:
 
 
 def choose_model(project: Project, spec: str, guidance: bool = False, bits: int = 0) -> Model:
-    """Make a preset, Hugging Face id or folder the active model, downloading its weights if need be."""
+    """Make a preset, Hugging Face id, folder or plugin's model the active model, downloading its weights if need be."""
+    project.need_lead()
     if bits not in ((0, 4, 8) if guidance else (0,)):
         raise HdmError("Only a guidance model can be quantised, to 4 or 8 bits.")
-    model = replace(catalogue.fetch(spec), bits=bits)
+    model = replace(_find(spec, guidance), bits=bits)
     if (model.kind is ModelKind.VLM) != guidance:
         remedy = "it cannot write guidance" if guidance else "choose it for guidance (--guidance) instead"
         raise HdmError(f"{model.source} is a {model.kind}: {remedy}.")
-    _activate(project, model if guidance else _for_task(project, model)[0])
+    _activate(project, model if guidance else _for_task(project, model).model)
     return model
 
 
-def active_scorer(project: Project) -> tuple[int, Scorer | None]:
+def active_scorer(project: Project) -> tuple[int, Question | None]:
     """The active model's key, and what to run for it; nothing for a table.
 
     A model that is asked about other labels or with other prompts than before becomes a new one here.
@@ -52,8 +55,10 @@ def active_scorer(project: Project) -> tuple[int, Scorer | None]:
             raise HdmError("No model has been chosen. Choose one with: hdm model PROJECT dinov2-small")
     if model.kind is ModelKind.TABLE:
         return state.settings["scorer"], None
-    current, scorer = _for_task(project, model)
-    return state.settings["scorer"] if current == model else _activate(project, current), scorer
+    question = _for_task(project, model)
+    return state.settings["scorer"] if question.model == model else _activate(
+        project, question.model
+    ), question
 
 
 def models(project: Project) -> Models:
@@ -65,13 +70,37 @@ def models(project: Project) -> Models:
         return Models(scorer, guide, warning, len(cases.all_keys(tx)), scored, outputs.count_objections(tx))
 
 
+def choices(guidance: bool) -> dict[str, str]:
+    """What can be chosen by name, and a few words on each."""
+    from hdm_desktop.hooks.registry import plugins
+
+    offered = plugins().writers if guidance else plugins().scorers
+    others = {name: part.about for name, part in offered.items() if name != BUILT_IN}
+    return others | {p.source: p.about for p in catalogue.PRESETS.values() if p.guidance == guidance}
+
+
+def suggestion(project: Project) -> tuple[str, str] | None:
+    """The name of a model that suits a project with none, and a few words on it."""
+    with project.reading() as tx:
+        if settings.load(tx).get("scorer") or project.package_of or project.synthetic or not project.lead:
+            return None
+    from hdm_desktop.hooks.registry import plugins
+
+    suited = (s for s in plugins().scorers.values() if s.suits and s.suits in project.task.subject.lower())
+    return next(((scorer.name, scorer.about) for scorer in suited), None)
+
+
 def describe_device(worker: Worker) -> str:
     (description,) = worker.ask(Describe())
     return str(description)
 
 
 def prompt_text(project: Project) -> str:
-    return prompt_file.prompt_text(project.folder)
+    """On a server they are in the store, since every computer must ask its models the same."""
+    with project.reading() as tx:
+        return (
+            str(settings.load(tx)["prompts"]) if project.shared else prompt_file.prompt_text(project.folder)
+        )
 
 
 def prompts(project: Project) -> prompt_file.Prompts:
@@ -80,7 +109,11 @@ def prompts(project: Project) -> prompt_file.Prompts:
 
 def save_prompts(project: Project, text: str) -> None:
     prompt_file.parse_prompts(text)
-    (project.folder / prompt_file.NAME).write_text(text, "utf-8")
+    if project.shared:
+        with project.writing() as tx:
+            settings.save(tx, prompts=text)
+    else:
+        (project.folder / prompt_file.NAME).write_text(text, "utf-8")
 
 
 def _activate(project: Project, model: Model) -> int:
@@ -94,29 +127,42 @@ def _activate(project: Project, model: Model) -> int:
     return key
 
 
-def _for_task(project: Project, model: Model) -> tuple[Model, Scorer]:
+def _find(spec: str, guidance: bool) -> Model:
+    """Another's plugin looks in a worker of its own, since it may need torch, and may crash."""
+    from hdm_desktop.hooks import registry  # looking for plugins takes a while
+
+    offered = registry.plugins().writers if guidance else registry.plugins().scorers
+    name, source = (spec, "") if spec in offered else registry.split(spec)
+    if name == BUILT_IN:
+        return offered[name].find(source)
+    with closing(Worker(may_download=True)) as worker:
+        (model,) = worker.ask(Find(name, source, guidance))
+    if not isinstance(model, Model) or model.kind in (ModelKind.TABLE, ModelKind.ZERO_SHOT):
+        raise HdmError(f"The plugin {name} must describe a classifier, an encoder or a VLM, as a Model.")
+    return replace(model, source=f"{name}:{model.source}", classes=tuple(model.classes))
+
+
+def _for_task(project: Project, model: Model) -> Question:
     """What the model is asked is part of its preprocessing, and so of its identity."""
-    task, scorer = project.task, Scorer(catalogue.locate(model), model.kind)
+    task = project.task
     if model.kind is ModelKind.ENCODER:
-        return model, scorer
+        return Question(model)
     if model.kind is ModelKind.ZERO_SHOT:
         texts = prompts(project)
-        present, absent = (
+        labels, absent = (
             tuple(prompt_file.fill(t, task.subject, label) for label in task.labels)
             for t in (texts.present, texts.absent)
         )
-        scorer = replace(scorer, single=task.single, labels=present, negatives=() if task.single else absent)
+        negatives = () if task.single else absent
     else:
-        own = {
-            fold_label(name): name
-            for name in catalogue.read_config(scorer.folder).get("id2label", {}).values()
-        }
-        if missing := [label for label in task.labels if fold_label(label) not in own]:
+        own = model.classes or [*catalogue.read_config(catalogue.locate(model)).get("id2label", {}).values()]
+        labels, negatives = task.among(own), ()
+        # A plugin's model is made for no one task, so it may lack some findings.
+        if not (any if model.classes and not task.single else all)(labels):
+            missing = [label for label, known in zip(task.labels, labels, strict=True) if not known]
             raise HdmError(
-                f"{model.source} has no class for {listing(missing)}. It has {listing(list(own.values()), most=8)}."
+                f"{model.source} has no class for {listing(missing)}. It has {listing(own, most=8)}."
             )
-        scorer = replace(
-            scorer, single=task.single, labels=tuple(own[fold_label(label)] for label in task.labels)
-        )
-    asked = hashlib.sha256(repr((scorer.labels, scorer.negatives)).encode()).hexdigest()[:16]
-    return replace(model, preprocessing=model.preprocessing.partition(_ASKED)[0] + _ASKED + asked), scorer
+    asked = hashlib.sha256(repr((labels, negatives)).encode()).hexdigest()[:16]
+    model = replace(model, preprocessing=model.preprocessing.partition(_ASKED)[0] + _ASKED + asked)
+    return Question(model, task.single, labels, negatives)

@@ -3,17 +3,21 @@
 import hashlib
 import secrets
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from hdm_desktop.domain.errors import HdmError
+from hdm_desktop import places
+from hdm_desktop.domain.errors import Busy, HdmError, SignInNeeded
 from hdm_desktop.domain.task import Task
-from hdm_desktop.domain.words import listing
+from hdm_desktop.domain.words import fold, listing
 from hdm_desktop.exchange.task_file import presets, read_task, write_task
-from hdm_desktop.store import drives, settings
+from hdm_desktop.store import accounts, drives, readers, settings
 from hdm_desktop.store.database import Database, Tx
-from hdm_desktop.workflow import places, upkeep
+from hdm_desktop.store.local import LocalDatabase
+from hdm_desktop.workflow import pointing, upkeep
 from hdm_desktop.workflow.project import (
+    SERVER_FILE,
     STORE_FILE,
     TASK_FILE,
     Project,
@@ -46,7 +50,7 @@ def find_task(spec: str) -> Task:
 
 
 def is_project(folder: Path) -> bool:
-    return (folder / STORE_FILE).is_file()
+    return (folder / STORE_FILE).is_file() or (folder / SERVER_FILE).is_file()
 
 
 def create(folder: Path, task: Task, actor: str | None = None, synthetic: bool = False) -> Project:
@@ -75,6 +79,7 @@ def personal_project() -> Project:
 
 def change_task(project: Project, task: Task) -> Project:
     """Save a changed task, and return the project as it then is."""
+    project.need_lead()
     write_task(project.folder / TASK_FILE, task)
     return open_project(project.folder, project.actor)
 
@@ -108,21 +113,69 @@ def set_options(project: Project, **changes: bool) -> None:
 
 
 def _open(folder: Path, actor: str | None, synthetic: bool) -> Project:
-    drives.refuse_network_drive(folder)
-    database = Database(folder / STORE_FILE)
-    with (folder / TASK_FILE).open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    if (folder / SERVER_FILE).exists():
+        pointer = pointing.read(folder)
+        database: Database = pointing.connect(folder, pointer.server)
+    else:
+        drives.refuse_network_drive(folder)
+        pointer, database = None, LocalDatabase(folder / STORE_FILE)
+    try:
+        project = (
+            _on_server(folder, database, pointer, actor)
+            if pointer
+            else _in_folder(folder, database, actor, synthetic)
+        )
+        with suppress(Busy):
+            upkeep.catch_up(project, own=project.shared)  # after a crash between a signature and its counting
+    except BaseException:
+        database.close()
+        raise
+    return project
 
-    def project(tx: Tx) -> Project:
-        facts = settings.load(tx)
-        task, reader = task_as_stored(facts["task"]), facts.get("package", "")
-        who, keys = reader or reader_name(actor or login()), settings.label_keys(tx, task.labels)
-        return Project(folder.resolve(), task, who, facts["id"], facts["synthetic"], reader, keys, database)
 
+def _in_folder(folder: Path, database: Database, actor: str | None, synthetic: bool) -> Project:
     with database.reading() as tx:
-        if settings.load(tx).get("task_file") == digest:
-            return project(tx)
-    task = read_task(folder / TASK_FILE)
+        if settings.load(tx).get("task_file") == _digest(folder):
+            return _project(folder, database, tx, actor)
+    return _apply_task(folder, database, actor, synthetic)
+
+
+def _on_server(folder: Path, database: Database, pointer: pointing.Pointer, actor: str | None) -> Project:
+    """The server's task holds. A lead's task.toml follows it, unless they have edited that."""
+    database.bring_up_to_date()
+    with database.reading() as tx:
+        role, names = accounts.signed_in(tx), {r.key: r.name for r in readers.everyone(tx) if not r.retired}
+        if not (me := next((a for a in accounts.everyone(tx) if a.role == role and a.reader in names), None)):
+            raise SignInNeeded(
+                f'The role "{role}" is not on this team. A lead adds it with hdm reader --role.'
+            )
+        project = replace(_project(folder, database, tx, names[me.reader]), lead=me.lead)
+        current = settings.load(tx)["task_file"]
+    if actor and fold(actor) != fold(project.actor):
+        raise HdmError(f"On a server you act as yourself, {project.actor}, and not as {actor}.")
+    if me.lead and (folder / TASK_FILE).exists() and _digest(folder) != pointer.task_file:
+        project = _apply_task(folder, database, project.actor)
+    elif me.lead and not (current == pointer.task_file and (folder / TASK_FILE).exists()):
+        write_task(folder / TASK_FILE, project.task)
+    if me.lead and _digest(folder) != pointer.task_file:
+        pointing.write(folder, pointer._replace(task_file=_digest(folder)))
+    return project
+
+
+def _digest(folder: Path) -> str:
+    with (folder / TASK_FILE).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _project(folder: Path, database: Database, tx: Tx, actor: str | None) -> Project:
+    facts = settings.load(tx)
+    task, reader = task_as_stored(facts["task"]), facts.get("package", "")
+    who, keys = reader or reader_name(actor or login()), settings.label_keys(tx, task.labels)
+    return Project(folder.resolve(), task, who, facts["id"], facts["synthetic"], reader, keys, database)
+
+
+def _apply_task(folder: Path, database: Database, actor: str | None, synthetic: bool = False) -> Project:
+    digest, task = _digest(folder), read_task(folder / TASK_FILE)
     with database.writing() as tx:
         if not settings.load(tx):
             settings.save(
@@ -141,7 +194,7 @@ def _open(folder: Path, actor: str | None, synthetic: bool) -> Project:
                 )
         settings.add_labels(tx, task.labels)
         settings.save(tx, task=stored_task(task), task_file=digest)
-        opened = project(tx)
+        opened = _project(folder, database, tx, actor)
         if facts.get("task") != stored_task(task):
             settings.record(tx, opened.actor, "set task", **vars(task))
             upkeep.rebuild(opened, tx)

@@ -29,6 +29,7 @@ class Opinions:
     not_ruled_out: Bools
     caveats: list[str]
     single: bool
+    unknown: tuple[str, ...]  # the labels for which the model has no score of its own
 
     @property
     def has_set(self) -> Bools:
@@ -49,8 +50,10 @@ def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
     task, fit, model = state.project.task, state.fit, state.model("scorer")
     shape = len(cases), len(task.labels)
     caveats = [UNSCORED if model else NO_MODEL] * len(cases)
+    known = task.among(model.classes) if model and model.classes else task.labels
+    unknown = tuple(label for label, own in zip(task.labels, known, strict=True) if not own)
     found = Opinions(
-        np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape, bool), caveats, task.single
+        np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape, bool), caveats, task.single, unknown
     )
     keys = [case.key for case in cases]
     for start in range(0, len(keys) if model else 0, CHUNK):
@@ -63,8 +66,9 @@ def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
                 raw = vectors[:, : len(task.labels)]
                 found.scores[rows] = unit_scores(raw, task.single, is_bounded(raw))
             stale = f"The calibration is out of date: the {listing(state.stale)} changed."
+            lacking = f" It does not score {listing(unknown)}." * bool(unknown)
             for row in rows:
-                caveats[row] = stale if state.stale else UNCALIBRATED
+                caveats[row] = (stale if state.stale else UNCALIBRATED) + lacking
             continue
         prediction = fit.calibration.predict(task, vectors)
         seen = fit.provenance.body_parts, fit.provenance.laterals

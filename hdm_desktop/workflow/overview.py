@@ -9,7 +9,7 @@ from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.records import Reader
 from hdm_desktop.domain.task import Routing
 from hdm_desktop.domain.words import count
-from hdm_desktop.store import answers, derived, pairs
+from hdm_desktop.store import accounts, derived, pairs
 from hdm_desktop.workflow.assessing import assess
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -24,10 +24,38 @@ class Member:
     reads: int
     queued: int
     offline: int
+    role: str
+    lead: bool
 
     @property
     def state(self) -> str:
         return "retired" if self.reader.retired else "available" if self.reader.available else "away"
+
+    def cells(self, shared: bool) -> list[object]:
+        """Under `header`."""
+        numbers = [f"{number:,}" for number in (self.reads, self.queued, self.offline)]
+        login = [(self.role or "none") + " (lead)" * self.lead] * shared
+        return [
+            self.reader.name,
+            *login,
+            self.state,
+            *numbers,
+            f"{self.reader.cost:g}",
+            self.reader.capacity or "no limit",
+        ]
+
+
+def header(shared: bool) -> list[str]:
+    return [
+        "Reader",
+        *["Login"] * shared,
+        "State",
+        "Cases read",
+        "In queue",
+        "Offline",
+        "Cost",
+        "Reads a day",
+    ]
 
 
 @dataclass(frozen=True)
@@ -52,12 +80,13 @@ class Overview:
 
 
 def overview(project: Project) -> Overview:
+    project.need_lead()
     with project.reading() as tx:
         state, routes = State(project, tx), derived.load_routes(tx)
         actions = {action: sum(route.action == action for route in routes) for action in Action}
         open_ = [route for route in routes if route.action in (Action.CONFIRM, Action.DEFER)]
-        reads, lengths = answers.count_reads(tx), derived.queue_lengths(tx)
-        offline = pairs.outstanding(tx)
+        reads, lengths = derived.count_reads(tx), derived.queue_lengths(tx)
+        offline, logins = pairs.outstanding(tx), {a.reader: (a.role, a.lead) for a in accounts.everyone(tx)}
         listed = sorted((r for r in state.readers if r.active or r.retired), key=lambda r: r.name.casefold())
         members = [
             Member(
@@ -65,6 +94,7 @@ def overview(project: Project) -> Overview:
                 reads.get(reader.key, (0, 0))[0],
                 lengths.get(reader.key, 0),
                 offline.get(reader.key, 0),
+                *logins.get(reader.key, ("", False)),
             )
             for reader in listed
         ]

@@ -10,9 +10,20 @@ from hdm_desktop.decide.profiles import Basis as Basis
 from hdm_desktop.decide.profiles import competence
 from hdm_desktop.domain.records import Reader
 from hdm_desktop.domain.task import Task
-from hdm_desktop.store import answers
+from hdm_desktop.domain.words import share
+from hdm_desktop.store import derived
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
+
+HEADER = (
+    "reader",
+    "reads",
+    "with reference",
+    "estimated",
+    "unaided accuracy",
+    "aided accuracy",
+    "agrees with model",
+)
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,15 @@ class Profile:
     def model_agreement(self) -> float | None:
         return Record(self.counts[:, Basis.MODEL].sum(axis=0), self.task.single).accuracy
 
+    def cells(self) -> list[object]:
+        """Under `HEADER`."""
+        return [
+            self.reader.name + " (simulated)" * self.reader.simulated,
+            self.reads,
+            *(round(self.record(False, basis).cases) for basis in (Basis.REFERENCE, Basis.ESTIMATED)),
+            *map(share, (self.record(False).accuracy, self.record(True).accuracy, self.model_agreement)),
+        ]
+
     def as_json(self) -> dict[str, Any]:
         """The top level and `labels` describe unaided reads; `aided` has the same layout."""
         head = {"reader": self.reader.name, "reads": self.reads, "simulated": self.reader.simulated}
@@ -97,7 +117,7 @@ class Profile:
 def profiles(project: Project) -> list[Profile]:
     """Everyone who is on the team or has read, by name."""
     with project.reading() as tx:
-        state, reads = State(project, tx), answers.count_reads(tx)
+        state, reads = State(project, tx), derived.count_reads(tx)
         found = [
             Profile(reader, *reads.get(reader.key, (0, 0)), counts, project.task)
             for reader, counts in zip(state.readers, state.counts, strict=True)

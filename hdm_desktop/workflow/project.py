@@ -2,22 +2,26 @@
 
 import getpass
 import hmac
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from hdm_desktop import places
 from hdm_desktop.decide.arrays import Bools, Ints
-from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.errors import Dropped, HdmError, TaskChanged
 from hdm_desktop.domain.task import Kind, Routing, SetMethod, Task
 from hdm_desktop.domain.words import fold
 from hdm_desktop.store import settings, sql
 from hdm_desktop.store.database import Database, Tx
 
-TASK_FILE, STORE_FILE = "task.toml", "store.sqlite"
+T = TypeVar("T")
+PATIENCE_SECONDS = 30
+TASK_FILE, STORE_FILE, SERVER_FILE = "task.toml", "store.sqlite", "server.json"
 COPIES = "images"  # the folder of images that were copied in
 
 
@@ -33,20 +37,40 @@ class Project:
     package_of: str  # in a work package, its reader
     label_keys: tuple[int, ...]
     database: Database = field(repr=False)
+    lead: bool = True  # on a local project everyone is
     cache: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def acting_as(self, name: str) -> "Project":
         return replace(self, actor=reader_name(name))
 
-    @contextmanager
-    def reading(self) -> Iterator[Tx]:
-        with self.database.reading() as tx:
-            yield self._checked(tx)
+    @property
+    def shared(self) -> bool:
+        return self.database.shared
 
-    @contextmanager
-    def writing(self) -> Iterator[Tx]:
-        with self.database.writing() as tx:
-            yield self._checked(tx)
+    @property
+    def private_store(self) -> Path:
+        """The store's file, beside which its backups go. For a server's it is only a place."""
+        return (places.private_store(self.id) if self.shared else self.folder) / STORE_FILE
+
+    def reading(self) -> AbstractContextManager[Tx]:
+        return self._checked(self.database.reading())
+
+    def writing(self) -> AbstractContextManager[Tx]:
+        """A change to the project, which is a lead's to make."""
+        self.need_lead()
+        return self._checked(self.database.writing())
+
+    def adding(self) -> AbstractContextManager[Tx]:
+        """The actor's own read, draft or lease."""
+        return self._checked(self.database.adding())
+
+    def counting(self) -> AbstractContextManager[Tx]:
+        """To take the actor's own reads into the profiles and routes. It may raise `Busy`."""
+        return self._checked(self.database.writing(hurried=True))
+
+    def need_lead(self) -> None:
+        if not self.lead:
+            raise HdmError("On a server, only a lead may do that.")
 
     def close(self) -> None:
         self.database.close()
@@ -77,10 +101,24 @@ class Project:
         asked, present = self.unpack([row.asked for row in rows]), self.unpack([row.present for row in rows])
         return np.where(asked, present, -1).astype(np.int8)
 
-    def _checked(self, tx: Tx) -> Tx:
-        if settings.load(tx)["task"] != stored_task(self.task):
-            raise HdmError(f"{TASK_FILE} has changed since this project was opened. Open the project again.")
-        return tx
+    @contextmanager
+    def _checked(self, transaction: AbstractContextManager[Tx]) -> Iterator[Tx]:
+        with transaction as tx:
+            if settings.load(tx)["task"] != stored_task(self.task):
+                raise TaskChanged(
+                    "The project's task or store has changed since it was opened. Open it again."
+                )
+            yield tx
+
+
+def persistently(work: Callable[[], T]) -> T:
+    """Repeat work that is safe to repeat until the server is back, as after a restart."""
+    end = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < end:
+        with suppress(Dropped):
+            return work()
+        time.sleep(0.25)
+    return work()
 
 
 def stored_task(task: Task) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from hdm_desktop.decide.evidence import RiskCurve as RiskCurve
 from hdm_desktop.decide.sets import fewest as fewest
 from hdm_desktop.domain.task import SetMethod, Task
 from hdm_desktop.domain.words import count, fold, listing
-from hdm_desktop.store import derived
+from hdm_desktop.store import derived, settings
+from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import audit, calibrating
 from hdm_desktop.workflow.fits import Fit
 from hdm_desktop.workflow.ledger import Ledger
@@ -70,14 +71,27 @@ class Evidence:
 
 def promise(project: Project) -> Promise:
     with project.reading() as tx:
-        state = State(project, tx)
-        watch = _watch(audit.audited(state))
-        if state.fit is None:
-            ledger = Ledger(state)
-            needed = calibrating.still_needed(ledger)
-            return Promise(_lacking(ledger, needed), "", False, needed, watch, None)
-    misses = evidence.label_misses(project.task, state.fit.calibration)
-    return Promise(_sentence(project.task, state.fit), _warning(state.fit, watch), True, 0, watch, misses)
+        return _promise(State(project, tx))
+
+
+def publish(project: Project, tx: Tx) -> None:
+    """Leave word for a server's readers, who may not see the audit cases that the promise rests on."""
+    made = _promise(state := State(project, tx))
+    if state.settings.get("promise") != (words := [made.sentence, made.warning, made.needed]):
+        settings.save(tx, promise=words)
+
+
+def _promise(state: State) -> Promise:
+    task, fit = state.project.task, state.fit
+    misses = evidence.label_misses(task, fit.calibration) if fit else None
+    if not state.project.lead:
+        sentence, warning, needed = state.settings["promise"]
+        return Promise(sentence, warning, bool(fit), needed, Watch(np.zeros(0), np.zeros(0)), misses)
+    watch = _watch(audit.audited(state))
+    if fit is None:
+        needed = calibrating.still_needed(ledger := Ledger(state))
+        return Promise(_lacking(ledger, needed), "", False, needed, watch, None)
+    return Promise(_sentence(task, fit), _warning(fit, watch), True, 0, watch, misses)
 
 
 def warning(project: Project) -> str:

@@ -1,9 +1,21 @@
-"""A reader's worklist."""
+"""A reader's worklist, and claiming a case from it."""
+
+from dataclasses import dataclass
 
 from hdm_desktop.domain.worklist import Listing, Query
-from hdm_desktop.store import worklist
+from hdm_desktop.store import leases, worklist
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
+
+LEASE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Whether a case is the actor's to read now and, if a colleague has it open, who."""
+
+    granted: bool
+    holder: str = ""
 
 
 def list_cases(project: Project, query: Query | None = None) -> Listing:
@@ -16,3 +28,20 @@ def list_cases(project: Project, query: Query | None = None) -> Listing:
             me.key if me else 0, bool(settings.get("blind_first")), bool(settings.get("eligibility")), room
         )
         return worklist.load(tx, viewer, query or Query())
+
+
+def claim(project: Project, key: int | None) -> Claim:
+    """On a server, keep this case out of colleagues' queues for a while, and give up any other. Call again to renew."""
+    if not project.shared:
+        return Claim(True)
+    with project.adding() as tx:
+        state = State(project, tx)
+        holder = str(me := state.me.key if state.me else 0)
+        # Taken before looking, so that a colleague who is signing it has either finished or still holds it.
+        taken = leases.take(tx, "read", holder, [key] if key else [], LEASE_SECONDS)
+        always, waiting = worklist.need(tx, key, me) if key else (True, False)
+        leases.release(tx, "read", holder, keeping=taken if waiting and not always else ())
+        if always or taken:
+            return Claim(always or waiting)
+        other = leases.holders(tx, "read", holder).get(key or 0)
+        return Claim(False, next((reader.name for reader in state.readers if str(reader.key) == other), ""))

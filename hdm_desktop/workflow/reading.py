@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hdm_desktop.decide.arrays import Ints
 from hdm_desktop.domain.advice import Advice
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.records import Answer, ImageFile
+from hdm_desktop.domain.records import Answer, ImageFile, SignedRead
 from hdm_desktop.models import catalogue
 from hdm_desktop.store import answers, cases, drafts, pairs
 from hdm_desktop.workflow import opinions, packing, team
@@ -15,13 +15,6 @@ from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
 
 MOST_PRIORS = 20
-
-
-@dataclass(frozen=True)
-class SignedRead:
-    reader: str
-    answer: Answer
-    aided: bool
 
 
 @dataclass(frozen=True)
@@ -61,7 +54,7 @@ def open_case(project: Project, key: int) -> CaseView:
         alone = all(reader == state.me for reader in state.readers if reader.active)
         guide, unscored = (
             state.model("guide"),
-            ledger.opinions.caveats[0] == opinions.UNSCORED and not project.package_of,
+            ledger.opinions.caveats[0] == opinions.UNSCORED and project.lead and not project.package_of,
         )
         note = f"Generated and unverified. {catalogue.warning(guide)}".strip() if guide else None
         draft, images = drafts.load(tx, key, state.me.key) if state.me else None, cases.load_images(tx, [key])
@@ -107,7 +100,7 @@ def note_shown(project: Project, key: int) -> None:
     with project.reading() as tx:
         if (me := State(project, tx).me) and answers.shown_at(tx, key, me.key):
             return
-    with project.writing() as tx:
+    with project.adding() as tx:
         answers.note_shown(tx, [key], team.known_actor(project, tx).key)
 
 
@@ -122,6 +115,8 @@ def signed_reads(ledger: Ledger, places: Ints | None = None) -> list[SignedRead]
                 state.readers[ledger.history.reader[at]].name,
                 packing.unpack(state.project, read),
                 read["aided"],
+                read["id"],
+                read["at"],
             )
         )
     return found

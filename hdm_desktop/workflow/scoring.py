@@ -1,8 +1,9 @@
 """Running the active model on cases."""
 
+import time
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
 
 import numpy as np
 
@@ -15,12 +16,13 @@ from hdm_desktop.models.messages import Occlude, Score
 from hdm_desktop.models.worker import Worker
 from hdm_desktop.store import cases, outputs
 from hdm_desktop.store.database import Tx
-from hdm_desktop.workflow import modelling, reading, upkeep
-from hdm_desktop.workflow.project import Project
+from hdm_desktop.workflow import modelling, reading
+from hdm_desktop.workflow.backlog import Backlog
+from hdm_desktop.workflow.project import Project, persistently
 from hdm_desktop.workflow.state import State
 
 GRID = 6
-_REQUEST = 1024
+WAIT_SECONDS = 0.5
 
 
 @dataclass
@@ -39,27 +41,31 @@ def score(
 ) -> Scoring:
     """Run the active model on the cases that lack its output, giving way to any other request.
 
-    Each batch is kept as it comes, so a run that is stopped resumes.
+    Each batch is kept as it comes, so a run that is stopped resumes. Computers on one server share the work.
     """
-    key, scorer = modelling.active_scorer(project)
+    project.need_lead()
+    key, question = modelling.active_scorer(project)
     with project.reading() as tx:
-        waiting = _waiting(tx, key, only)
+        waiting = _waiting(tx, key, only) if question else {}
     result, total = Scoring(), len(waiting)
-    while waiting and scorer:
-        progress("Scoring", total - len(waiting), total)
-        with closing(worker.ask(Score(scorer, dict(islice(waiting.items(), _REQUEST))))) as replies:
-            for reply in replies:
-                with project.writing() as tx, upkeep.changing(project, tx, list(reply.outputs)):
-                    outputs.save_scores(tx, key, reply.outputs)
-                result.scored += len(reply.outputs)
-                result.notes += [
-                    f"Not scored: {waiting[case].path}: {why}." for case, why in reply.failures.items()
-                ]
-                for case in (*reply.outputs, *reply.failures):
-                    del waiting[case]
-                progress("Scoring", total - len(waiting), total)
-                if worker.wanted:
-                    break
+    with closing(Backlog(project, key, waiting)) as backlog:
+        while waiting and question:
+            progress("Scoring", total - len(waiting), total)
+            if not (share := persistently(backlog.take)):
+                time.sleep(
+                    WAIT_SECONDS if waiting else 0
+                )  # the rest is with other computers, which may yet fail
+                continue
+            with closing(worker.ask(Score(question, share))) as replies:
+                for reply in replies:
+                    persistently(partial(backlog.keep, reply))
+                    result.scored += len(reply.outputs)
+                    result.notes += [
+                        f"Not scored: {share[case].path}: {why}." for case, why in reply.failures.items()
+                    ]
+                    progress("Scoring", total - len(waiting), total)
+                    if worker.wanted:
+                        break
     return result
 
 
@@ -67,7 +73,12 @@ def is_due(project: Project) -> bool:
     """Whether a model that runs here has images to score, or may now be asked other things."""
     with project.reading() as tx:
         state = State(project, tx)
-        if (model := state.model("scorer")) is None or model.kind is ModelKind.TABLE or project.package_of:
+        if (
+            (model := state.model("scorer")) is None
+            or model.kind is ModelKind.TABLE
+            or project.package_of
+            or not project.lead
+        ):
             return False
         return model.kind is not ModelKind.ENCODER or bool(_waiting(tx, state.settings["scorer"], None))
 
@@ -80,17 +91,21 @@ def _waiting(tx: Tx, model: int, only: list[int] | None) -> dict[int, ImageFile]
 def evidence(project: Project, worker: Worker, key: int, progress: Progress = quietly) -> dict[str, Floats]:
     """For each label, how far the log-odds fall when each square of a grid over the image is blurred out."""
     reading.reveal(project, key)
-    scorer, images = modelling.active_scorer(project)[1], reading.case_images(project, key)
+    question, images = modelling.active_scorer(project)[1], reading.case_images(project, key)
     with project.reading() as tx:
         fit = State(project, tx).fit
-    if not (scorer and images and (fit or scorer.labels)):
+    if not (question and images and (fit or question.labels)):
         raise HdmError("A heat map needs an image, and a model that runs here and gives scores.")
     vectors: list[Floats] = []
-    with closing(worker.ask(Occlude(scorer, images[0], GRID))) as replies:
+    with closing(worker.ask(Occlude(question, images[0], GRID))) as replies:
         for reply in replies:
             vectors += reply
             progress("Mapping the evidence", len(vectors), GRID**2 + 1)
     found = np.array(vectors, float)
-    p = fit.calibration.predict(project.task, found).probabilities if fit else found[:, : len(scorer.labels)]
+    p = (
+        fit.calibration.predict(project.task, found).probabilities
+        if fit
+        else found[:, : len(question.labels)]
+    )
     odds = log(p) - log(1 - p)
     return dict(zip(project.task.labels, (odds[0] - odds[1:]).T.reshape(-1, GRID, GRID), strict=True))

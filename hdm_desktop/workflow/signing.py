@@ -1,15 +1,19 @@
 """Signing a read, and keeping an unsigned one."""
 
 import uuid
+from contextlib import suppress
 
 from hdm_desktop.decide.routing import LIKELY
 from hdm_desktop.domain.advice import Advice
+from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Outcome
-from hdm_desktop.store import answers, drafts
+from hdm_desktop.store import answers, drafts, leases, pending
 from hdm_desktop.workflow import packing, team, upkeep
 from hdm_desktop.workflow.advising import advice_for
-from hdm_desktop.workflow.project import Project
+from hdm_desktop.workflow.ledger import Ledger
+from hdm_desktop.workflow.project import Project, persistently
 from hdm_desktop.workflow.reading import CaseView
+from hdm_desktop.workflow.state import State
 
 
 def to_acknowledge(project: Project, view: CaseView, answer: Answer) -> list[str]:
@@ -21,7 +25,7 @@ def to_acknowledge(project: Project, view: CaseView, answer: Answer) -> list[str
 
 def keep_draft(project: Project, key: int, answer: Answer | None) -> None:
     """Keep what the actor has ticked so far, or with None drop it."""
-    with project.writing() as tx:
+    with project.adding() as tx:
         drafts.save(
             tx, key, team.known_actor(project, tx).key, packing.pack(project, answer) if answer else None
         )
@@ -29,30 +33,45 @@ def keep_draft(project: Project, key: int, answer: Answer | None) -> None:
 
 def sign(
     project: Project, key: int, answer: Answer, seen: Advice | None = None, acknowledged: bool = False
-) -> Advice:
+) -> Advice | None:
     """Store the actor's read, with the advice that was `seen`, and return the case's new advice.
 
-    The read is on disk when this returns. Signing a case again amends it, and keeps the earlier read.
+    The read is on disk when this returns, even if the store then failed and there is no advice to give.
+    Signing a case again amends it, and keeps the earlier read.
     """
     packing.check(project, answer)
-    with project.writing() as tx:
+    id_ = uuid.uuid4().hex  # so that a read is stored once, even if the server's word of it is lost
+    persistently(lambda: _store(project, key, id_, answer, seen, acknowledged))
+    with suppress(HdmError), project.counting() as tx:
+        after = upkeep.take_in(project, tx, own=True)
+        return next(advice_for(after if after and after.only == [key] else Ledger(State(project, tx), [key])))
+    with suppress(HdmError), project.reading() as tx:  # the counting is left pending
+        return next(advice_for(Ledger(State(project, tx), [key])))
+    return None
+
+
+def _store(
+    project: Project, key: int, id_: str, answer: Answer, seen: Advice | None, acknowledged: bool
+) -> None:
+    with project.adding() as tx:
         me = team.join(project, tx)
-        with upkeep.changing(project, tx, [key]) as after:
-            if seen and seen.scores:
-                answers.note_shown(tx, [key], me.key)
-            shown_at = answers.shown_at(tx, key, me.key)
-            again = any(read.reader == me.key for read in answers.load_reads(tx, [key]))
-            read = answers.NewRead(
-                id=uuid.uuid4().hex,
-                case=key,
-                reader=me.key,
-                aided=shown_at is not None,
-                origin="signed",
-                acknowledged=acknowledged or (again and shown_at is not None),
-                advice=seen.as_json() if seen and shown_at else None,
-                advice_shown_at=shown_at,
-                **packing.pack(project, answer),
-            )
-            answers.add_reads(tx, [read], project.actor)
-            drafts.save(tx, key, me.key, None)
-        return next(advice_for(after))
+        if seen and seen.scores:
+            answers.note_shown(tx, [key], me.key)
+        shown_at = answers.shown_at(tx, key, me.key)
+        again = any(read.reader == me.key for read in answers.load_reads(tx, [key]))
+        read = answers.NewRead(
+            id=id_,
+            case=key,
+            reader=me.key,
+            aided=shown_at is not None,
+            origin="signed",
+            acknowledged=acknowledged or (again and shown_at is not None),
+            advice=seen.as_json() if seen and shown_at else None,
+            advice_shown_at=shown_at,
+            **packing.pack(project, answer),
+        )
+        if answers.add_reads(tx, [read], me.name):
+            pending.add(tx, key, me.key, id_)
+        drafts.save(tx, key, me.key, None)
+        if project.shared:
+            leases.release(tx, "read", str(me.key), [key])

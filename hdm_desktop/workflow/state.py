@@ -99,6 +99,12 @@ class State:
         return counts
 
     @cached_property
+    def reads(self) -> Ints:
+        """(R, 2) cases read, and those read with advice."""
+        stored = derived.count_reads(self.tx)
+        return np.array([stored.get(reader.key, (0, 0)) for reader in self.readers], int).reshape(-1, 2)
+
+    @cached_property
     def policy(self) -> Policy:
         fit, team, unaided = self.fit, self.team, self.counts[:, 0]
         return Policy(

@@ -11,7 +11,7 @@ import numpy as np
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Reader
 from hdm_desktop.domain.words import fold
-from hdm_desktop.store import cases, pairs, readers, settings
+from hdm_desktop.store import accounts, cases, derived, pairs, pending, readers, settings
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import upkeep
 from hdm_desktop.workflow.assessing import assess
@@ -53,6 +53,8 @@ def change_reader(project: Project, current_name: str, **changes: Any) -> None:
             raise HdmError("A daily capacity is at least 1. Mark someone who reads nothing as away.")
         if new.rating is not None and not 0 <= new.rating <= 1:
             raise HdmError("A self-rating is an accuracy from 0 to 1.")
+        if project.shared and new.retired and fold(old.name) == fold(project.actor):
+            raise HdmError("Only another lead can retire you.")
         readers.change(tx, old.key, **vars(new))
         settings.record(tx, project.actor, "change reader", reader=old.name, **changes)
         upkeep.rebuild(project, tx)
@@ -79,11 +81,14 @@ def reassign(project: Project, keys: Sequence[int], name: str | None) -> None:
 
 def pass_on(project: Project, key: int) -> None:
     """Take a case out of the actor's queue without reading it."""
-    with project.writing() as tx:
+    with project.adding() as tx:
         me = known_actor(project, tx)
-        with upkeep.changing(project, tx, [key]):
-            pairs.add(tx, "passes", [(key, me.key)])
-            settings.record(tx, project.actor, "pass on", case=cases.load(tx, [key])[0].id)
+        pairs.add(tx, "passes", [(key, me.key)])
+        derived.take_out_of_queue(tx, key, me.key)
+        pending.add(tx, key)  # choosing its next reader takes a view of its reads, which only a lead has
+        settings.record(tx, me.name, "pass on", case=cases.load(tx, [key])[0].id)
+    if project.lead:
+        upkeep.catch_up(project)
 
 
 def enrol(tx: Tx, names: Iterable[str], simulated: bool = False) -> dict[str, Reader]:
@@ -105,13 +110,15 @@ def join(project: Project, tx: Tx) -> Reader:
     me = known_actor(project, tx)
     if project.package_of and fold(me.name) != fold(project.package_of):
         raise HdmError(f"This work package is {project.package_of}'s, and only they can sign in it.")
+    if project.shared and (accounts.signed_in(tx), me.key) not in [a[:2] for a in accounts.everyone(tx)]:
+        raise HdmError("On a server, everyone signs as themselves.")
     if me.retired:
         raise HdmError(
             f"{me.name} is retired from this project. A lead can bring them back on the Team page."
         )
     if not me.active:
         enrol(tx, [me.name])
-        upkeep.rebuild(project, tx)
+        pending.add(tx, None, me.key)
     return me
 
 

@@ -14,7 +14,7 @@ from hdm_desktop.decide.profiles import fit_judge
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.records import Origin
 from hdm_desktop.domain.task import Routing
-from hdm_desktop.store import answers, cases, derived, sql
+from hdm_desktop.store import answers, cases, derived, pending, sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import audit, fits
 from hdm_desktop.workflow.assessing import Assessment, assess
@@ -31,31 +31,65 @@ def changing(project: Project, tx: Tx, keys: Sequence[int]) -> Iterator[Ledger]:
     """
     state = State(project, tx)
     before = Ledger(state, keys)
-    old, spent = before.counts(), state.budget_spent()
+    old, old_reads, spent = before.counts(), before.reads_by_reader(), state.budget_spent()
+    pending.clear(tx, keys)
     yield (after := Ledger(state, keys))
-    _clear_conflicts(state, keys)
+    conflict = any(case.conflict for case in before.cases)
+    if conflict and project.lead:
+        _clear_conflicts(state, keys)
     if before.audit.any():
         audit.resolve(Ledger(state, keys))
-    change = after.counts() - old
+    change, read = after.counts() - old, after.reads_by_reader() - old_reads
     state.counts = np.maximum(state.counts + change, 0)
-    moved = np.flatnonzero(change.any(axis=tuple(range(1, change.ndim))))
-    derived.save_profiles(tx, {state.readers[row].key: state.counts[row] for row in moved})
+    moved = np.flatnonzero(change.any(axis=tuple(range(1, change.ndim))) | read.any(axis=1))
+    derived.save_profiles(
+        tx, [state.readers[row].key for row in moved], state.counts[moved], (state.reads + read)[moved]
+    )
     vars(state).pop("policy", None)
     _save_routes(after)
-    if (
-        before.audit.any()
-        and not state.fit
-        and after.origins != before.origins
-        and not cases.audit_waiting(tx)
-    ):
+    cold, rerouting = (
+        before.audit.any() and not state.fit and after.origins != before.origins,
+        state.budget_spent() != spent,
+    )
+    if not project.lead:
+        if cold or rerouting or conflict:  # these take a view of every case
+            pending.add(tx, None)
+        return
+    if cold and not cases.audit_waiting(tx):
         _draw(project, tx)
-    if state.budget_spent() != spent:
+    if rerouting:
         _save_routes(Ledger(State(project, tx)))
+
+
+def catch_up(project: Project, own: bool = False) -> None:
+    """Take in what is pending: as a lead all of it, or the actor's `own` reads, which may raise `Busy`."""
+    with project.reading() as tx:
+        waiting = _pending(project, tx, own)
+    if waiting:
+        with project.counting() if own else project.writing() as tx:
+            take_in(project, tx, own)
+
+
+def take_in(project: Project, tx: Tx, own: bool) -> Ledger | None:
+    """`catch_up` within a transaction. Returns the cases as they now are, unless it rebuilt the project."""
+    waiting = _pending(project, tx, own)
+    if None in waiting:
+        rebuild(project, tx)
+    elif waiting:
+        with changing(project, tx, sorted(filter(None, waiting))) as after:
+            return after
+    return None
+
+
+def _pending(project: Project, tx: Tx, own: bool) -> set[int | None]:
+    me = State(project, tx).me if own else None
+    return pending.load(tx, me.key if me else 0 if own else None)
 
 
 def rebuild(project: Project, tx: Tx) -> None:
     """Recompute the whole project from its history."""
     state = State(project, tx)
+    pending.clear(tx, None)
     _clear_conflicts(state, None)
     audit.draw(state)
     audit.resolve(audit.audited(state))
@@ -68,7 +102,9 @@ def rebuild(project: Project, tx: Tx) -> None:
     team = fits.TeamFit(judge, fit_copying(model, truth, judge.confusion, ledger.votes))
     fits.save_team(tx, team)
     state.counts = ledger.counts()
-    derived.save_profiles(tx, dict(zip([reader.key for reader in state.readers], state.counts, strict=True)))
+    derived.save_profiles(
+        tx, [reader.key for reader in state.readers], state.counts, ledger.reads_by_reader()
+    )
     if state.fit and project.task.routing is Routing.IFD:
         typical = as_questions(state.fit.calibration.held_out.probabilities, project.task.single)
         state.policy = replace(state.policy, cut=state.policy.cut_for(state.policy.best_margins(typical)))
@@ -129,9 +165,15 @@ def _save_routes(ledger: Ledger) -> None:
             unread_action=unread.actions[row].value if not ledger.opinions.caveats[row] else "",
             reader=state.readers[first[row]].key if first[row] >= 0 else None,
             further_reads=max(0, int(now.reads[row]) - 1) * routed[row],
-            decision=state.project.pack(now.standing.best[row]) if now.decided[row] else None,
-            probability=float(now.standing.probability[row]) if now.decided[row] else None,
         )
         for row, case in enumerate(ledger.cases)
     ]
-    derived.save_routes(state.tx, rows)
+    decisions = [
+        derived.DecisionRow(case.key, state.project.pack(best), sure)
+        if decided
+        else derived.DecisionRow(case.key, None, None)
+        for case, decided, best, sure in zip(
+            ledger.cases, now.decided, now.standing.best, now.standing.probability.tolist(), strict=True
+        )
+    ]
+    derived.save_routes(state.tx, rows, decisions)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,8 +7,9 @@ import transformers as hf
 from PIL import Image
 
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.hooks.parts import Question
 from hdm_desktop.imaging import files
-from hdm_desktop.models.messages import Scorer
+from hdm_desktop.models import catalogue
 from hdm_desktop.models.runtime import device, scorers, vlm
 from hdm_desktop.models.runtime.scoring import Scoring
 from hdm_desktop.workflow import advising, modelling, scoring
@@ -19,7 +22,7 @@ PROMPTS = ("Look. What speaks for Mass?", "Look. What speaks against Pleural Eff
 
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
-    for module in (device, vlm):
+    for module in (device, scorers, vlm):
         monkeypatch.setattr(module, "best_device", lambda: device.Device("cpu", torch.float32, 8))
     with torch.inference_mode():
         yield
@@ -65,20 +68,17 @@ def test_a_quantised_model_is_smaller_and_still_writes(tiny_vlm, tmp_path, bits)
 
 def test_running_out_of_memory_shrinks_the_batch(tiny_encoder, tmp_path, monkeypatch):
     images = {seed: files.describe(png(tmp_path / f"{seed}.png", seed)) for seed in range(9)}
-    expected = [
-        output for reply in Scoring(Scorer(tiny_encoder)).score(images) for output in reply.outputs.values()
-    ]
-    forward = scorers.build(Scorer(tiny_encoder))
+    question = Question(catalogue.fetch(str(tiny_encoder)))
+    expected = [output for reply in Scoring(question).score(images) for output in reply.outputs.values()]
+    network = scorers.network(question)
 
     def cramped(pixels):
         if len(pixels) > 2:
             raise torch.OutOfMemoryError("CUDA out of memory")
-        return forward(pixels)
+        return network.run(pixels)
 
-    monkeypatch.setattr(scorers, "build", lambda _: cramped)
-    found = [
-        output for reply in Scoring(Scorer(tiny_encoder)).score(images) for output in reply.outputs.values()
-    ]
+    monkeypatch.setattr(scorers, "network", lambda _: replace(network, run=cramped))
+    found = [output for reply in Scoring(question).score(images) for output in reply.outputs.values()]
     assert np.allclose(found, expected, atol=0.05)
 
 

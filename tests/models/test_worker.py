@@ -11,16 +11,19 @@ import transformers as hf
 from PIL import Image
 
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.hooks.parts import Question
 from hdm_desktop.imaging import files
 from hdm_desktop.models import catalogue
-from hdm_desktop.models.messages import Describe, Score, Scorer, Write
+from hdm_desktop.models.messages import Describe, Score, Write
 from hdm_desktop.workflow import advising, guiding, modelling, scoring
 from hdm_desktop.workflow.importing_images import import_images
 from tests.worlds import CHEST, png
 
 
 def embed(worker, folder, *paths):
-    replies = worker.ask(Score(Scorer(folder), dict(enumerate(map(files.describe, paths)))))
+    replies = worker.ask(
+        Score(Question(catalogue.fetch(str(folder))), dict(enumerate(map(files.describe, paths))))
+    )
     return np.array([output for reply in replies for output in reply.outputs.values()])
 
 
@@ -55,7 +58,9 @@ def test_scoring_resumes_and_names_the_image_that_it_could_not_read(make, worker
 
 
 def test_a_dead_worker_is_reported_and_then_replaced(worker, tiny_vlm, tmp_path):
-    replies = worker.ask(Write(tiny_vlm, files.describe(png(tmp_path / "a.png")), ("a", "b"), 10**6))
+    replies = worker.ask(
+        Write(catalogue.fetch(str(tiny_vlm)), files.describe(png(tmp_path / "a.png")), ("a", "b"), 10**6)
+    )
     next(replies)
     for child in multiprocessing.active_children():
         child.kill()

@@ -120,10 +120,12 @@ def test_exports_hold_settled_cases_and_no_patient_unless_asked(make, tmp_path):
     importing_tables.import_references(project, worlds.table(project, ["case", "patient", "label"], rows))
     worlds.add_reads(project, "ana", ["b"], [[1, 0, 0, 0]])
     worlds.add_reads(project, "bo", ["b"], [[0, 1, 0, 0]])
-    assert exporting.export(project, "decisions", out) == 1
+    assert exporting.export(project, "decisions", out).number == 1
     assert "4711" not in out.read_text()
     assert (
-        exporting.export(project, "decisions", out, scope=exporting.Scope(everything=True, patients=True))
+        exporting.export(
+            project, "decisions", out, scope=exporting.Scope(everything=True, patients=True)
+        ).number
         == 2
     )
     assert "4711" in out.read_text()

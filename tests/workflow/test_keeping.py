@@ -1,4 +1,3 @@
-import sqlite3
 from collections import namedtuple
 from contextlib import closing
 from dataclasses import replace
@@ -9,7 +8,7 @@ import sqlalchemy as sa
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer
-from hdm_desktop.store import backups, database, drives
+from hdm_desktop.store import backups, database, drives, local
 from hdm_desktop.workflow import advising, exporting, keeping, merging, opening, profiling, reading, signing
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
@@ -24,6 +23,7 @@ def project(make):
     return made
 
 
+@pytest.mark.sqlite_only
 def test_restoring_goes_back_and_what_came_after_can_be_merged_in_again(project):
     keeping.back_up(project)
     sign(project, "bo", "a", "red")
@@ -33,6 +33,7 @@ def test_restoring_goes_back_and_what_came_after_can_be_merged_in_again(project)
     assert stored(project, "SELECT count(*) FROM reads") == [(2,)]
 
 
+@pytest.mark.sqlite_only
 def test_a_damaged_store_fails_its_check_is_not_backed_up_and_is_restored(project):
     keeping.back_up(project)
     project.close()
@@ -52,14 +53,15 @@ def test_the_check_finds_wrong_profiles_and_a_missing_image_keeps_its_reads(proj
     (tmp_path / "a.png").unlink()
     assert (keeping.check(project).faults, len(keeping.check(project).notes)) == ([], 1)
     assert advice(project, "a").decision.labels == ("red",)
-    with closing(sqlite3.connect(project.folder / "store.sqlite")) as raw, raw:
-        raw.execute("UPDATE profiles SET counts = ?", [np.ones(2 * 3 * 16).tobytes()])
+    with project.writing() as tx:
+        tx.execute(sa.text("UPDATE profiles SET counts = :ones"), {"ones": np.ones(2 * 3 * 16).tobytes()})
     assert "profiles" in keeping.check(project).faults[0]
 
 
+@pytest.mark.sqlite_only
 def test_backups_are_hourly_and_thinned_by_age(project):
     folder = project.folder / "backups"
-    keeping.back_up_if_due(project), keeping.back_up_if_due(project)
+    keeping.look_after(project), keeping.look_after(project)
     assert len(list(folder.iterdir())) == 1
     for name in (
         f"2020-{month:02}-{day:02}-{hour:02}0000-0-hourly.sqlite"
@@ -74,9 +76,11 @@ def test_backups_are_hourly_and_thinned_by_age(project):
     assert not {"2020-01-19-17", "2020-03-10-09"} & kept
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_is_made_before_any_migration(project, monkeypatch):
-    monkeypatch.setattr(database, "FORMAT", "0002")
-    with pytest.raises(Exception, match="0002"):
+    monkeypatch.setattr(database, "FORMAT", "9999")
+    monkeypatch.setattr(local, "migrate", lambda tx: database.migrate(tx, "9999"))
+    with pytest.raises(Exception, match="9999"):
         opening.open_project(project.folder)
     (backup,) = backups.listed(project.folder / "store.sqlite")
     assert ("before-migration" in backup.name, backups.damage(backup)) == (True, [])
@@ -85,6 +89,7 @@ def test_a_backup_is_made_before_any_migration(project, monkeypatch):
 @pytest.mark.parametrize(
     ("pragma", "cause"), [("max_page_count = 1", "disk is full"), ("query_only = ON", "read-only")]
 )
+@pytest.mark.sqlite_only
 def test_a_full_or_read_only_disk_is_named_and_loses_nothing(project, pragma, cause):
     key = advising.find_case(project, "a")
     signing.keep_draft(project.acting_as("bo"), key, Answer(("white",)))
@@ -105,7 +110,7 @@ def test_a_network_drive_is_refused_with_the_way_out(tmp_path, monkeypatch):
         "disk_partitions",
         lambda all: [drive("/", "ext4", ""), drive(str(tmp_path), "cifs", "")],
     )
-    with pytest.raises(HdmError, match="work packages"):
+    with pytest.raises(HdmError, match="hdm move"):
         opening.create(tmp_path / "p", CELLS)
     assert not (tmp_path / "p").exists()
 

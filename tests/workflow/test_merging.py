@@ -81,6 +81,7 @@ def test_merging_is_idempotent_in_any_order_and_keeps_every_read(tmp_path_factor
         assert len(ends[0][0]) == 3 + sum(bool(reader) for reader, *_ in first + second)
 
 
+@pytest.mark.sqlite_only
 def test_two_amendments_of_one_read_are_a_conflict_until_it_is_adjudicated(make, tmp_path):
     home = make(CELLS)
     worlds.add_reads(home, "ana", ["a"], [[1, 0, 0, 0]])
@@ -101,6 +102,7 @@ def test_two_amendments_of_one_read_are_a_conflict_until_it_is_adjudicated(make,
     assert advice(home, "a").route.action is Action.SETTLED
 
 
+@pytest.mark.sqlite_only
 def test_projects_made_apart_are_matched_on_content(make, tmp_path):
     home, other = make(CHEST), make(replace(CHEST, labels=CHEST.labels[::-1]))
     import_images(

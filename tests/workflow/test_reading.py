@@ -1,5 +1,3 @@
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -24,8 +22,8 @@ def sign(project, reader, name, *labels, look=False, **how):
 
 
 def stored(project, query):
-    with closing(sqlite3.connect(project.folder / "store.sqlite")) as raw:
-        return raw.execute(query).fetchall()
+    with project.database.reading() as tx:
+        return [tuple(row) for row in tx.exec_driver_sql(query)]
 
 
 @pytest.fixture
@@ -123,7 +121,9 @@ def test_blind_first_keeps_both_answers_and_leaks_nothing_until_the_first(cells,
         list(guiding.guide_reader(ana, worker, key, ["red"]))
     sign(cells, "ana", "torn", "red", look=True)
     sign(cells, "ana", "torn", "white", look=True)
-    first, second = stored(cells, "SELECT id, aided, supersedes FROM reads WHERE origin = 'signed'")
+    first, second = stored(
+        cells, "SELECT id, aided, supersedes FROM reads WHERE origin = 'signed' ORDER BY key"
+    )
     assert (first[1:], second[1:]) == ((0, ""), (1, first[0]))
 
 
@@ -148,7 +148,9 @@ def test_profiles_updated_read_by_read_agree_with_a_rebuild(make, task, seed):
         row, labels = rng.integers(115, 130), made.labels(rng.integers(130))
         if rng.random() < 0.1:
             adjudicating.set_reference(
-                project.acting_as("ana"), find_case(project, made.names[row]), Answer(labels)
+                project if project.shared else project.acting_as("ana"),
+                find_case(project, made.names[row]),
+                Answer(labels),
             )
         else:
             sign(project, rng.choice(["ana", "bo", "cy"]), made.names[row], *labels, look=rng.random() < 0.4)

@@ -11,6 +11,7 @@ from hdm_desktop.workflow import (
     comparing,
     evaluating,
     importing_tables,
+    keeping,
     overview,
     profiling,
     queues,
@@ -43,6 +44,7 @@ def test_every_open_case_is_in_exactly_one_queue_and_the_queues_are_even(make):
     assert "torn" in queues[0]
 
 
+@pytest.mark.sqlite_only
 def test_cost_absence_and_retirement_change_who_is_asked(make):
     project, _ = with_team(make)
     team.change_reader(project, "ana", cost=5.0)
@@ -119,6 +121,7 @@ def test_a_spent_budget_sends_doubt_to_adjudication_but_not_critical_findings(ma
     assert sign(project, "bo", "low", "Nodule").route.action is Action.DEFER
     sign(project, "ana", made.names[-1]), sign(project, "bo", made.names[-1])
     assert advice(project, "low").route.action is Action.ADJUDICATE
+    keeping.look_after(project)  # on a server, rerouting the other cases is a lead's
     assert overview.overview(project).actions[Action.ADJUDICATE] >= 1
     assert sign(project, "bo", "ptx", "Pneumothorax").route.action is Action.DEFER
 

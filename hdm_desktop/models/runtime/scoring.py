@@ -4,19 +4,20 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import replace
 from threading import Lock
 
 import numpy as np
 import torch
-import transformers
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from hdm_desktop.domain.errors import ImageError
+from hdm_desktop.domain.errors import HdmError, ImageError
 from hdm_desktop.domain.records import ImageFile
+from hdm_desktop.hooks import registry
+from hdm_desktop.hooks.parts import Question
 from hdm_desktop.imaging.files import as_shown
-from hdm_desktop.models.messages import Scored, Scorer
-from hdm_desktop.models.runtime import scorers
+from hdm_desktop.models.messages import Scored
 from hdm_desktop.models.runtime.device import best_device
 
 Pixels = NDArray[np.uint8]
@@ -24,25 +25,13 @@ Output = NDArray[np.float32]
 
 
 class Scoring:
-    def __init__(self, scorer: Scorer) -> None:
-        self._device, self._forward = best_device(), scorers.build(scorer)
-        self._turn = nullcontext() if self._device.name == "cpu" else Lock()
-        self._batch, config = (
-            self._device.batch,
-            transformers.AutoImageProcessor.from_pretrained(scorer.folder, trust_remote_code=False).to_dict(),
-        )
-        # The size that it was trained at, but from the whole image: a crop would cut off the apices.
-        size = config["crop_size"] if config.get("do_center_crop") else config["size"]
-        size = {"shortest_edge": size} if isinstance(size, int) else size
-        self._size = tuple(size.get(side) or size["shortest_edge"] for side in ("width", "height"))
-        self._resample = Image.Resampling(config.get("resample", Image.Resampling.BICUBIC))
-        scale = config.get("rescale_factor", 1 / 255) if config.get("do_rescale", True) else 1
-        mean, std = (
-            (config["image_mean"], config["image_std"]) if config.get("do_normalize", True) else (0, 1)
-        )
-        self._mean, self._std = (
-            torch.tensor(value, device=self._device.name) / scale for value in (mean, std)
-        )
+    def __init__(self, question: Question) -> None:
+        device, (scorer, model) = best_device(), registry.owner(registry.plugins().scorers, question.model)
+        # A plugin is asked only about the labels that it knows. The others get a constant, which says nothing.
+        self._known = np.array([bool(label) for label in question.labels], bool)
+        asked = replace(question, model=model, labels=tuple(filter(None, question.labels)))
+        self._network, self._batch = scorer.load(asked, device.name), device.batch
+        self._turn = nullcontext() if device.name == "cpu" else Lock()
 
     def score(self, images: dict[int, ImageFile]) -> Iterator[Scored]:
         """A reply for each batch, in order.
@@ -88,7 +77,16 @@ class Scoring:
             yield self._run([np.where(mask, blurred, whole) for mask in masks])
 
     def _prepare(self, file: ImageFile) -> Pixels:
-        return np.asarray(as_shown(file).resize(self._size, self._resample, reducing_gap=3).convert("RGB"))
+        small = as_shown(file).resize(self._network.size, self._network.resample, reducing_gap=3)
+        return np.asarray(small.convert("RGB"))
+
+    def _forward(self, pixels: Pixels) -> Output:
+        found, asked = np.asarray(self._network.run(pixels), np.float32), int(self._known.sum())
+        if found.ndim != 2 or len(found) != len(pixels) or found.shape[1] < max(asked, 1):
+            raise HdmError(f"It gave shape {found.shape} for {len(pixels)} images and {asked} labels.")
+        scores = np.zeros((len(found), len(self._known)), np.float32)
+        scores[:, self._known] = found[:, :asked]
+        return np.hstack([scores, found[:, asked:]])
 
     def _run(self, pixels: list[Pixels]) -> list[Output]:
         """If memory runs out, this and all later batches are halved."""
@@ -96,8 +94,7 @@ class Scoring:
         while len(outputs) < len(pixels):
             part = pixels[len(outputs) : len(outputs) + self._batch]
             try:
-                batch = (torch.from_numpy(np.stack(part)).to(self._device.name) - self._mean) / self._std
-                outputs += list(self._forward(batch.permute(0, 3, 1, 2).to(self._device.dtype)).cpu().numpy())
+                outputs += list(self._forward(np.stack(part)))
             except RuntimeError as error:  # only CUDA has an error type of its own for this
                 if len(part) == 1 or "memory" not in str(error):
                     raise

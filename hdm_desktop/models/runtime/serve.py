@@ -8,12 +8,19 @@ from multiprocessing.connection import Connection
 import torch
 
 from hdm_desktop.domain.errors import explain
-from hdm_desktop.models.messages import Describe, Finished, Occlude, Request, Score, Write
+from hdm_desktop.domain.records import Model
+from hdm_desktop.hooks import parts, registry
+from hdm_desktop.models.messages import Describe, Find, Finished, Occlude, Request, Score, Write
 from hdm_desktop.models.runtime.device import best_device
 from hdm_desktop.models.runtime.scoring import Scoring
-from hdm_desktop.models.runtime.vlm import Vlm
 
-_scoring, _vlm = lru_cache(maxsize=1)(Scoring), lru_cache(maxsize=1)(Vlm)
+_scoring = lru_cache(maxsize=1)(Scoring)
+
+
+@lru_cache(maxsize=1)
+def _writer(stored: Model) -> parts.Write:
+    writer, model = registry.owner(registry.plugins().writers, stored)
+    return writer.load(model, best_device().name)
 
 
 def serve(pipe: Connection) -> None:
@@ -38,9 +45,13 @@ def _replies(request: Request) -> Generator[object, None, None]:
     match request:
         case Describe():
             yield str(best_device())
-        case Score(scorer, images):
-            yield from _scoring(scorer).score(images)
-        case Occlude(scorer, image, grid):
-            yield from _scoring(scorer).occlude(image, grid)
-        case Write(folder, image, prompts, most_tokens, bits):
-            yield from _vlm(folder, bits).write(image, prompts, most_tokens)
+        case Score(question, images):
+            yield from _scoring(question).score(images)
+        case Occlude(question, image, grid):
+            yield from _scoring(question).occlude(image, grid)
+        case Write(model, image, prompts, most_tokens):
+            yield from _writer(model)(image, prompts, most_tokens)
+        case Find(plugin, spec, True):
+            yield registry.provider(registry.plugins().writers, plugin).find(spec)
+        case Find(plugin, spec, False):
+            yield registry.provider(registry.plugins().scorers, plugin).find(spec)

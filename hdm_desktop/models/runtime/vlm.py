@@ -11,8 +11,8 @@ import transformers
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import ImageFile
+from hdm_desktop.hooks.parts import Written
 from hdm_desktop.imaging.files import as_shown
-from hdm_desktop.models.messages import Written
 from hdm_desktop.models.runtime.device import best_device, load, pack_for_few_rows
 from hdm_desktop.models.runtime.processors import load_processor
 

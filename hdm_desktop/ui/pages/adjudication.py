@@ -12,7 +12,6 @@ from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.form import AnswerForm
-from hdm_desktop.ui.reading.panel import in_words
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import adjudicating
@@ -143,7 +142,7 @@ class AdjudicationPage(Page):
                 f"Greedy selection would keep {listing(dispute.kept, most=8) or 'none of these readers'}."
             )
         if dispute.reference:
-            notes.append(f"The reference is: {in_words(dispute.reference)}. Settling again supersedes it.")
+            notes.append(f"The reference is: {dispute.reference}. Settling again supersedes it.")
         w.say(self.note, "\n".join(notes))
         self.confirmed.setChecked(False)
         self.form.set_answer(Answer())

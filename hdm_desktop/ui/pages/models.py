@@ -20,8 +20,8 @@ class _Chooser(QFrame):
         self.setObjectName("card")
         self.active, self.detail = w.text("", "lead"), w.text("", "muted")
         self.spec = w.named(QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert), title)
-        presets = [preset for preset in modelling.PRESETS.values() if preset.guidance == guidance]
-        self.spec.addItems([preset.source for preset in presets])
+        choices = modelling.choices(guidance)
+        self.spec.addItems(list(choices))
         self.bits = w.named(QComboBox(), "Precision")
         self.bits.addItems(list(BITS))
         self.use = w.button(
@@ -30,7 +30,7 @@ class _Chooser(QFrame):
                 self.spec.currentText().strip(), guidance, list(BITS.values())[self.bits.currentIndex()]
             ),
         )
-        about = "\n".join(f"{preset.source}: {preset.about}" for preset in presets)
+        about = "\n".join(f"{name}: {words}" for name, words in choices.items())
         controls = w.row(
             (self.spec, 1),
             *[self.bits] * guidance,
@@ -63,8 +63,8 @@ class ModelsPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._prompts = ""  # as last typed, so that a refused edit is not lost
-        self.scorer = _Chooser("The model that scores images", False, self._choose)
-        self.guide = _Chooser("The model that writes arguments", True, self._choose)
+        self.scorer = _Chooser("The model that scores images", False, session.choose_model)
+        self.guide = _Chooser("The model that writes arguments", True, session.choose_model)
         about = "Models run on this computer. Only the download of one that you choose uses the network."
         self.score = w.button("Score the rest", session.keep_up)
         self.lay_out(
@@ -102,10 +102,3 @@ class ModelsPage(Page):
                 self.session.save(lambda project: modelling.save_prompts(project, typed), recalibrate=True)
 
         self.session.fetch("prompts", modelling.prompt_text, edit)
-
-    def _choose(self, spec: str, guidance: bool, bits: int) -> None:
-        self.session.perform(
-            "Fetching the model",
-            lambda project, _: modelling.choose_model(project, spec, guidance, bits),
-            lambda _: self.session.keep_up(),
-        )

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QComboBox, QTableWidget
 
-from hdm_desktop.domain.words import count, fold
+from hdm_desktop.domain.words import count, fold, share
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.pages import profile_charts
@@ -18,6 +18,9 @@ class ReadersPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.profiles: list[Profile] = []
+        self._shown: tuple[int, bool] | None = (
+            None  # so that a colleague's signature does not make the page jump
+        )
         self.table, self.verdict = w.plain_table(QTableWidget(), "Readers"), w.text("", "muted")
         self.mode = w.named(QComboBox(), "Which reads")
         self.mode.addItems(["Unaided reads", "Aided reads"])
@@ -56,7 +59,8 @@ class ReadersPage(Page):
         self.setLayout(w.row(side, w.scrolling(body), spacing=0))
         self.table.itemSelectionChanged.connect(self._choose)
         self.mode.activated.connect(self._show_profile)
-        self.confusion.clicked.connect(self._open_cases)
+        if session.project.lead:
+            self.confusion.clicked.connect(self._open_cases)
 
     @property
     def profile(self) -> Profile | None:
@@ -80,7 +84,7 @@ class ReadersPage(Page):
         wanted = fold(self.profile.reader.name if self.profile else self.session.project.actor)
         self.profiles = found
         rows = [
-            [p.reader.name, f"{p.reads:,}", *(_share(p.record(aided).accuracy) for aided in (False, True))]
+            [p.reader.name, f"{p.reads:,}", *(share(p.record(aided).accuracy) for aided in (False, True))]
             for p in found
         ]
         w.fill_table(self.table, ["Reader", "Reads", "Unaided", "Aided"], rows)
@@ -96,7 +100,8 @@ class ReadersPage(Page):
     def _show_profile(self) -> None:
         profile, aided, task = self.profile, self.aided, self.session.project.task
         self.mode.setVisible(profile is not None)
-        for part in (self._matrix, self._bars, self._more):
+        shown, self._shown = self._shown, (profile.reader.key, aided) if profile else None
+        for part in (self._matrix, self._bars, self._more) if shown != self._shown or not profile else ():
             part.hide()
         if profile is None:
             self.name.setText("No reads yet")
@@ -121,12 +126,17 @@ class ReadersPage(Page):
             "Confusion matrix" if scored else "Agreement with the model (not accuracy)"
         )
         rows = f"Rows are {'the truth' if scored else 'the model'}, columns the answer. " * task.single
-        self._matrix_note.setText(rows + "Click a cell to open its cases that have a reference." * scored)
+        self._matrix_note.setText(
+            rows
+            + "Click a cell to open its cases that have a reference." * (scored and self.session.project.lead)
+        )
         self._matrix.setVisible(record.accuracy is not None)
         self._bars.setVisible(scored)
-        self.session.fetch(
-            "comparison", lambda p: comparing.compare(p, profile.reader.key, aided), self._show_comparison
-        )
+        self.session.jobs.cancel("comparison")
+        if self.session.project.lead or profile.reader.name == self.session.project.actor:
+            self.session.fetch(
+                "comparison", lambda p: comparing.compare(p, profile.reader.key, aided), self._show_comparison
+            )
 
     def _show_comparison(self, found: comparing.Comparison) -> None:
         self.curve.clear()
@@ -159,7 +169,3 @@ class ReadersPage(Page):
                 self.session.said.emit("No case in that cell has a reference.", [])
 
         self.session.fetch("cell", lambda p: comparing.cases_behind(p, profile.reader.key, aided, cell), show)
-
-
-def _share(value: float | None) -> str:
-    return "\N{EN DASH}" if value is None else f"{value:.1%}"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDialog,
     QDoubleSpinBox,
@@ -17,13 +18,12 @@ from PySide6.QtWidgets import (
 )
 
 from hdm_desktop.domain.advice import Action
-from hdm_desktop.domain.records import Reader
 from hdm_desktop.domain.task import Routing
 from hdm_desktop.ui import transfers
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import handing_out, importing_tables, overview, team
+from hdm_desktop.workflow import handing_out, importing_tables, overview, sharing, team
 
 ACTIONS = {
     Action.SETTLED: "settled",
@@ -34,8 +34,14 @@ ACTIONS = {
 
 
 class ReaderDialog(QDialog):
-    def __init__(self, parent: QWidget, reader: Reader) -> None:
+    def __init__(self, parent: QWidget, member: overview.Member, shared: bool) -> None:
         super().__init__(parent)
+        reader = member.reader
+        self.role, self.lead = (
+            QLineEdit(member.role, placeholderText="None"),
+            QCheckBox("Leads: sees and runs everything"),
+        )
+        self.lead.setChecked(member.lead)
         self.setWindowTitle("Reader")
         self.name, self.state = QLineEdit(reader.name), QComboBox()
         self.state.addItems(["Available", "Away for now", "Retired (reads are kept)"])
@@ -52,7 +58,8 @@ class ReaderDialog(QDialog):
             "Cost of a read": self.cost,
             "Reads a day": self.capacity,
         }
-        for title, control in (rows | {"Self-rated accuracy": self.rating}).items():
+        login = {"Database role": self.role, "": self.lead} if shared else {}
+        for title, control in (rows | {"Self-rated accuracy": self.rating} | login).items():
             form.addRow(title, control)
         self.ok = w.button("Save", self.accept, "primary")
         self.ok.setDefault(True)
@@ -143,23 +150,9 @@ class TeamPage(Page):
             f"{found.further_reads:,} of a budget of {(task.budget or 0) * total:,.0f} further reads spent."
             * capped,
         )
-        rows = [
-            [
-                m.reader.name,
-                m.state,
-                f"{m.reads:,}",
-                f"{m.queued:,}",
-                f"{m.offline:,}",
-                f"{m.reader.cost:g}",
-                m.reader.capacity or "no limit",
-            ]
-            for m in found.members
-        ]
+        shared = self.session.project.shared
         w.fill_table(
-            self.table,
-            ["Reader", "State", "Cases read", "In queue", "Offline", "Cost", "Reads a day"],
-            rows,
-            most_rows=9,
+            self.table, overview.header(shared), [m.cells(shared) for m in found.members], most_rows=9
         )
         self._lift.setVisible(found.limited)
         self._limits.setText(
@@ -202,11 +195,13 @@ class TeamPage(Page):
         self.session.save(lambda project: team.add_readers(project, [name]))
 
     def _edit(self) -> None:
-        reader = self._members[self.table.currentRow()].reader
-        dialog = ReaderDialog(self, reader)
+        member, shared = self._members[self.table.currentRow()], self.session.project.shared
+        reader, dialog = member.reader, ReaderDialog(self, member, shared)
 
         def save() -> None:
-            changes = dialog.changes()
+            changes, role, lead = dialog.changes(), dialog.role.text(), dialog.lead.isChecked()
+            if shared:
+                self.session.save(lambda project: sharing.set_login(project, reader.name, role, lead))
             self.session.save(lambda project: team.change_reader(project, reader.name, **changes))
 
         dialog.accepted.connect(save)

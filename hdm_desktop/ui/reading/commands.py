@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QInputDialog
 
 from hdm_desktop.domain.records import Reader
-from hdm_desktop.ui import preferences
-from hdm_desktop.ui.command import Command, Needs
+from hdm_desktop.ui import pacs_dialog, preferences
+from hdm_desktop.ui.command import Command, Needs, Where
+from hdm_desktop.ui.export_dialog import ExportDialog
 from hdm_desktop.ui.reading.page import ReadingPage
 from hdm_desktop.ui.reading.viewer import TOOLS, Viewer
 from hdm_desktop.workflow import guiding, team
@@ -21,7 +22,7 @@ LABEL_KEYS = (*"1234567890QWERTY", *[""] * 14)
 
 
 def _command(
-    menu: str, id_: str, title: str, run: Callable[[ReadingPage], object], *keys: str, **how: bool
+    menu: str, id_: str, title: str, run: Callable[[ReadingPage], object], *keys: str, **how: Any
 ) -> Command:
     return Command(
         id_,
@@ -60,6 +61,24 @@ def _give(page: ReadingPage) -> None:
     page.session.fetch("members", team.members, ask)
 
 
+def _signed_case(page: ReadingPage) -> str:
+    """The open case if the actor has signed it, else the one that they signed last."""
+    name = page.view.name if page.view and page.view.own else page.last_signed_name
+    if not name:
+        page.session.said.emit("Sign the case first.", [])
+    return name
+
+
+def _export(page: ReadingPage) -> None:
+    if name := _signed_case(page):
+        ExportDialog(page, page.session, name).open()
+
+
+def _send(page: ReadingPage) -> None:
+    if name := _signed_case(page):
+        pacs_dialog.send_read(page, page.session, name)
+
+
 def _tool(name: str, page: ReadingPage) -> None:
     getattr(page.viewer, name)()
 
@@ -75,7 +94,9 @@ COMMANDS = (
     _case("unsure", "Sign as unsure", lambda page: page.panel.unsure.click(), "Ctrl+U"),
     _case("unreadable", "Sign as unreadable", lambda page: page.panel.unreadable.click(), "Ctrl+Shift+U"),
     _case("pass", "Pass on", ReadingPage.pass_on, "Ctrl+P"),
-    _case("give", "Give to a reader...", _give),
+    _case("give", "Give to a reader...", _give, where=Where.LED),
+    _case("export_case", "Export my read...", _export, "Ctrl+Shift+E"),
+    _case("send", "Send my read to a PACS...", _send),
     _case("argue", "Show or hide the arguments", _argue, "A", new_group=True),
     _case("side", "Side of the last finding ticked", lambda page: page.panel.form.next_side(), "S"),
     _case("other", "Other finding", lambda page: page.panel.form.other.setFocus(), "G"),

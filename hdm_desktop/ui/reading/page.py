@@ -18,7 +18,7 @@ from hdm_desktop.ui.reading.panel import Panel, headline
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.reading.worklist import Worklist
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import promise, queues, reading, scoring, signing, team
+from hdm_desktop.workflow import modelling, promise, queues, reading, scoring, signing, team
 
 UPKEEP_EVERY, AHEAD = 15, 2
 DRAFT_MS, LIST_MS = 300, 120
@@ -37,9 +37,10 @@ class ReadingPage(Page):
         self.key: int | None = None
         self.view: reading.CaseView | None = None
         self._promise: promise.Promise | None = None
-        self._unsaved: dict[tuple[str, int], Answer] = {}  # drafts that the disk refused
+        self._unsaved: dict[tuple[str, int], Answer | None] = {}  # drafts that the store refused
         self._ahead: Ahead | None = None
         self._last_signed: int | None = None
+        self.last_signed_name = ""
         self._draft_due = QTimer(self, singleShot=True, interval=DRAFT_MS)
         self._draft_due.timeout.connect(self._keep_draft)
         self._list_due = QTimer(self, singleShot=True, interval=LIST_MS)
@@ -55,6 +56,7 @@ class ReadingPage(Page):
         self.worklist.listed.connect(self._show_list)
         self.viewer.arrived.connect(self._image_arrived)
         self.panel.signed.connect(self._confirm)
+        self.panel.offer.taken.connect(session.choose_model)
         self.panel.passed.connect(self.pass_on)
         session.progressed.connect(self._progressed)
         session.actor_changed.connect(self._change_reader)
@@ -63,16 +65,23 @@ class ReadingPage(Page):
         form.shown.connect(lambda: self.viewer.show_boxes(form.answer().boxes))
         self.viewer.box_drawn.connect(self._add_box)
         session.closing.connect(self._flush_draft)
+        session.closing.connect(self._give_up_claim)
+        self._renewal = QTimer(self, interval=1000 * queues.LEASE_SECONDS // 3)
+        self._renewal.timeout.connect(self._claim)
+        self._renewal.start()
         session.keys_changed.connect(self._show_keys)
         self._show_keys()
         self._arguing = Arguing(session, self.panel.form, self.viewer)
 
     def refresh(self) -> None:
+        for (actor, key), answer in list(self._unsaved.items()):
+            self._save_draft(actor, key, answer, quietly=True)
         self.worklist.refresh()
         self.session.fetch("promise", promise.promise, self._show_promise)
+        self.session.fetch("suggestion", modelling.suggestion, self.panel.offer.show_model)
         self._fetch_case()
 
-    def open_case(self, key: int | None) -> None:
+    def open_case(self, key: int | None, chosen: bool = True) -> None:
         """Everything of the last case leaves the screen before anything of this one is asked for."""
         if key == self.key and key is not None:
             return
@@ -90,7 +99,30 @@ class ReadingPage(Page):
             # Now, before fetching the advice competes for the processor; the last case's advice goes first.
             self.panel.repaint()
             self.viewer.repaint()
+        self._claim(chosen)
         self._fetch_case()
+
+    def _open_next(self) -> None:
+        self.open_case(self.worklist.next_unsigned(), chosen=False)
+
+    def _claim(self, chosen: bool = True) -> None:
+        """A case that merely came up gives way if a colleague was quicker. One that was `chosen` stays."""
+        key = self.key
+
+        def heard(claim: queues.Claim) -> None:
+            if key and not (claim.granted or chosen):
+                self._open_next()
+                self.worklist.drop(key)
+                self._list_due.start()
+            elif claim.holder:
+                self.session.said.emit(f"{claim.holder} has this case open too.", [])
+
+        if self.session.project.shared:
+            self.session.fetch("case claim", lambda project: queues.claim(project, key), heard, Lane.SAVE)
+
+    def _give_up_claim(self) -> None:
+        project = self.session.project
+        self.session.jobs.run(Lane.SAVE, lambda _: queues.claim(project, None), failed=lambda _: None)
 
     def open_first_of(self, keys: list[int]) -> None:
         """Go to the first of these cases in the queue, or to the first of them if none is queued."""
@@ -110,12 +142,12 @@ class ReadingPage(Page):
 
     def pass_on(self) -> None:
         if (key := self.key) is not None:
-            self.open_case(self.worklist.next_unsigned())
+            self._open_next()
             self.worklist.drop(key)
             self.session.save(lambda project: team.pass_on(project, key))
 
     def _change_reader(self) -> None:
-        self._last_signed = None
+        self._last_signed, self.last_signed_name = None, ""
         self.worklist.start_over()
         self.open_case(None)
 
@@ -146,17 +178,19 @@ class ReadingPage(Page):
 
     def _keep_draft(self) -> None:
         if view := self.view:
-            project, answer = self.session.project.acting_as(self._actor), self.panel.form.answer()
-            draft = None if answer == (view.own or Answer()) else answer
+            answer = self.panel.form.answer()
+            self._save_draft(self._actor, view.key, None if answer == (view.own or Answer()) else answer)
 
-            def failed(error: Exception) -> None:
-                self._unsaved[project.actor, view.key] = answer
+    def _save_draft(self, actor: str, key: int, draft: Answer | None, quietly: bool = False) -> None:
+        project = self.session.project.acting_as(actor)
+
+        def failed(error: Exception) -> None:
+            self._unsaved[actor, key] = draft
+            if not quietly:
                 self.session.jobs.failed.emit(error)
 
-            self._unsaved.pop((project.actor, view.key), None)
-            self.session.jobs.run(
-                Lane.SAVE, lambda _: signing.keep_draft(project, view.key, draft), failed=failed
-            )
+        self._unsaved.pop((actor, key), None)
+        self.session.jobs.run(Lane.SAVE, lambda _: signing.keep_draft(project, key, draft), failed=failed)
 
     def step(self, by: int) -> None:
         if key := self.worklist.neighbour(by):
@@ -170,8 +204,8 @@ class ReadingPage(Page):
             )
 
     def _show_list(self) -> None:
-        if self.key is None and (first := self.worklist.next_unsigned()):
-            self.open_case(first)
+        if self.key is None and self.worklist.next_unsigned():
+            self._open_next()
         elif self.key is None and (self.worklist.total or not self.session.project.synthetic):
             self.viewer.clear(QUEUE_DONE if self.worklist.total else NO_CASES)
 
@@ -219,7 +253,7 @@ class ReadingPage(Page):
         assert view is not None
         in_doubt = view.alone and view.advice and view.advice.route.action is Action.ADJUDICATE
         if answer == view.own and not in_doubt:
-            self.open_case(self.worklist.next_unsigned())
+            self._open_next()
             self.refresh()
         elif overlooked := signing.to_acknowledge(self.session.project, view, answer):
             box = w.message_box(
@@ -241,19 +275,18 @@ class ReadingPage(Page):
         self._draft_due.stop()
         self.session.jobs.cancel("case view")
 
-        def signed(advice: Advice) -> None:
+        def signed(advice: Advice | None) -> None:
             self._saving = False
             self._unsaved.pop((project.actor, view.key), None)
             self.panel.end_guide()
             if project.actor == self._actor:
-                self._last_signed = view.key
-                self.session.remarked.emit(
-                    f"Signed {view.name}. {headline(advice, view.alone)}. {advice.route.reason}"
-                )
+                self._last_signed, self.last_signed_name = view.key, view.name
+                outlook = f" {headline(advice, view.alone)}. {advice.route.reason}" if advice else ""
+                self.session.remarked.emit(f"Signed {view.name}.{outlook}")
             # After a blind answer the case stays, to show its advice, if there is any.
-            stays = view.blind and advice.scores and answer.outcome is Outcome.ANSWERED
+            stays = view.blind and advice and advice.scores and answer.outcome is Outcome.ANSWERED
             if (project.actor, view.key) == (self._actor, self.key) and not stays:
-                self.open_case(self.worklist.next_unsigned())
+                self._open_next()
                 self.worklist.drop(view.key)
             else:
                 self._fetch_case()

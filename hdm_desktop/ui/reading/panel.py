@@ -10,6 +10,7 @@ from hdm_desktop.domain.words import count, listing, percent
 from hdm_desktop.ui import preferences
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.reading.form import AnswerForm
+from hdm_desktop.ui.reading.offer import Offer
 from hdm_desktop.workflow.guiding import labels_to_argue
 from hdm_desktop.workflow.promise import Promise
 from hdm_desktop.workflow.reading import CaseView
@@ -17,16 +18,7 @@ from hdm_desktop.workflow.reading import CaseView
 FIRST_READ = """1. Look. Drag on the image to change its window.
 2. Tick what you see, or press the key beside it.
 3. Sign with Enter, and the next case opens.
-File > Export decisions writes a table. F1 lists every key."""
-
-
-def in_words(answer: Answer) -> str:
-    if answer.outcome is not Outcome.ANSWERED:
-        return answer.outcome.value.capitalize()
-    named = [
-        f"{label} ({answer.sides[label]})" if label in answer.sides else label for label in answer.labels
-    ]
-    return ", ".join([*named, answer.other] if answer.other else named) or NO_FINDING
+File > Export writes a table. F1 lists every key."""
 
 
 def headline(advice: Advice, alone: bool) -> str:
@@ -69,7 +61,8 @@ class Panel(QFrame):
             w.text(FIRST_READ, "muted"),
             w.row(w.STRETCH, w.button("Got it", self.end_guide, "flat")),
         )
-        self._content = w.frame(w.column(self.guide, self._route, self.warning, self.form))
+        self.offer = Offer()
+        self._content = w.frame(w.column(self.guide, self._route, self.warning, self.form, self.offer))
         body = w.scrolling(w.column(self._content, w.STRETCH, margin=12))
         self.setLayout(w.column(body, w.column(self.extras, self.sign, margin=12, spacing=6), spacing=0))
         for button in (self.sign, self.pass_on, self.unsure, self.unreadable):
@@ -141,10 +134,10 @@ class Panel(QFrame):
             lines.append(f"Sets start after about {count(promise.needed, 'more audit case')}.")
         if view.own and advice:
             if advice.decision and (view.colleagues or advice.decision.labels != view.own.labels):
-                lines.append(f"Best answer: {in_words(Answer(advice.decision.labels))}")
+                lines.append(f"Best answer: {Answer(advice.decision.labels)}")
             lines += [
-                f"You: {in_words(view.own)}",
-                *(f"{r.reader}: {in_words(r.answer)}" for r in view.colleagues),
+                f"You: {view.own}",
+                *(f"{r.reader}: {r.answer}" for r in view.colleagues),
             ]
         w.say(self.reads, "\n".join(lines))
         w.restyle(self._route, "action", advice.route.action.value if advice else "")

@@ -284,6 +284,8 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["reference"], ["reference_answers.key"], name="fk_rests_on_reference"),
         sa.PrimaryKeyConstraint("reference", "read", name="pk_rests_on"),
     )
+    if op.get_bind().dialect.name != "sqlite":
+        return  # a server gets its triggers from guard.py
     for table in ("reads", "reference_answers", "events"):
         kept = 'WHEN NOT EXISTS (SELECT 1 FROM erased JOIN cases USING (id) WHERE cases.key = OLD."case")'
         for change, when in (("update", ""), ("delete", "" if table == "events" else kept)):

@@ -1,0 +1,1 @@
+"""What plugins provide, built-in ones included, and how they are found."""
