@@ -3,7 +3,6 @@
 
 python3 bootstrap.py demo      open the demo
 python3 bootstrap.py test      run the linters and the tests
-python3 bootstrap.py bundle    build the PyInstaller bundle in dist/
 python3 bootstrap.py hdm ...   run any hdm command
 """
 
@@ -13,13 +12,13 @@ import shutil
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 
 from hdm_desktop.ui.display import missing_packages
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 CHECKS = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-logo"]]
 
 
@@ -44,35 +43,47 @@ def install_system_libraries(needed: bool) -> None:
             sys.exit(1)
 
 
-def install(extra: str) -> None:
-    """Install the project with the pinned versions, unless that has been done since they last changed."""
-    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    stamp = VENV / f"installed-{extra}-{hashlib.sha256(wanted + bytes(ROOT)).hexdigest()[:16]}"
+def programs(environment: Path) -> Path:
+    return environment / ("Scripts" if os.name == "nt" else "bin")
+
+
+def install(environment: Path, extra: str, first: Sequence[str] = ()) -> None:
+    """Install the project and its plugins with the pinned versions, unless that is done. `first` goes to pip first."""
+    recipes = [
+        ROOT / "pyproject.toml",
+        ROOT / "constraints.txt",
+        *sorted(ROOT.glob("plugins/*/pyproject.toml")),
+    ]
+    wanted = b"".join(recipe.read_bytes() for recipe in recipes)
+    stamp = environment / f"installed-{extra}-{hashlib.sha256(wanted + bytes(ROOT)).hexdigest()[:16]}"
     if stamp.exists():
         return
-    print("Installing into .venv. The first time, this takes a few minutes.", file=sys.stderr)
-    if not shutil.which("pip", path=BIN):
-        venv.create(VENV, with_pip=True)
-    target = f".[{extra}]" if extra else "."
-    run(BIN / "python", "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", target)
-    run(BIN / "python", "-m", "compileall", "-q", "hdm_desktop")  # as pip does for an ordinary install
+    print(f"Installing into {environment.name}. The first time, this takes a few minutes.", file=sys.stderr)
+    if not shutil.which("pip", path=programs(environment)):
+        venv.create(environment, with_pip=True)
+    python = programs(environment) / "python"
+    pip = [python, "-m", "pip", "install", "--quiet", "-c", "constraints.txt"]
+    if first:
+        run(*pip, *first)
+    run(*pip, "-e", f".[{extra}]" if extra else ".")
+    # hdm-xrv uses only the part of torchxrayvision that needs nothing more.
+    run(*pip, "--no-deps", "torchxrayvision", *(f"-e{recipe.parent}" for recipe in recipes[2:]))
+    run(python, "-m", "compileall", "-q", "hdm_desktop")  # as pip does for an ordinary install
     stamp.touch()
 
 
 def main() -> None:
     what, *rest = sys.argv[1:] or [""]
-    if what not in ("demo", "test", "bundle", "hdm"):
+    if what not in ("demo", "test", "hdm"):
         sys.exit(__doc__)
-    install_system_libraries(needed=what in ("test", "bundle"))
-    install(what if what in ("test", "bundle") else "")
+    install_system_libraries(needed=what == "test")
+    install(VENV, "test" if what == "test" else "")
     if what == "test":
         for tool, *arguments in CHECKS:
-            run(BIN / tool, *arguments)
-        run(BIN / "pytest", *rest)
-    elif what == "bundle":
-        run(BIN / "pyinstaller", "--noconfirm", "--log-level=WARN", "packaging/hdm.spec")
+            run(programs(VENV) / tool, *arguments)
+        run(programs(VENV) / "pytest", *rest)
     else:
-        run(BIN / "hdm", *["demo"] * (what == "demo"), *rest, cwd=None)
+        run(programs(VENV) / "hdm", *["demo"] * (what == "demo"), *rest, cwd=None)
 
 
 if __name__ == "__main__":
