@@ -46,13 +46,18 @@ class PacsDialog(QDialog):
             grid.addWidget(w.text(name, "small", wrap=False), 0, at)
             grid.addWidget(field, 1, at)
         grid.addWidget(self.search, 1, len(FIELDS))
-        add = w.button(
+        self.add = w.button(
             "Add a PACS\N{HORIZONTAL ELLIPSIS}", partial(add_node, self, session, self._list_nodes), "flat"
         )
         ends = w.row((self.status, 1), w.button("Close", self.reject), self.take)
         self.setLayout(
             w.column(
-                w.row((self.node, 1), add, self._remove), grid, (self.table, 1), ends, margin=16, spacing=12
+                w.row((self.node, 1), self.add, self._remove),
+                grid,
+                (self.table, 1),
+                ends,
+                margin=16,
+                spacing=12,
             )
         )
         self.search.setDefault(True)

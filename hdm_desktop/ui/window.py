@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKe
 from PySide6.QtWidgets import QMainWindow, QProgressBar, QSizePolicy, QWidget
 
 from hdm_desktop.domain.errors import SignInNeeded
+from hdm_desktop.domain.progress import Progress
 from hdm_desktop.domain.task import Task
 from hdm_desktop.hooks import registry
 from hdm_desktop.ui import preferences, server, transfers, welcome
@@ -91,12 +92,17 @@ class Window(QMainWindow):
             self._open(opening.personal_project, lambda: self._read([path]))
 
     def open_demo(self, folder: Path, recipe: demo.Recipe | None = None) -> None:
+        def work(project: Project, progress: Progress) -> list[int]:
+            demo.fill(project, self.worker, progress, recipe)
+            return demo.showpiece(project)
+
+        def show(keys: list[int]) -> None:
+            page = self.workspace and self.workspace.page
+            if keys and isinstance(page, ReadingPage) and page.untouched:
+                page.open_case(keys[0])
+
         def fill() -> None:
-            self.session.perform(
-                "Preparing the demo",
-                lambda p, progress: demo.fill(p, self.worker, progress, recipe),
-                lane=Lane.MODEL,
-            )
+            self.session.perform("Preparing the demo", work, show, Lane.MODEL)
 
         self._open(lambda: demo.open_demo(folder), fill)
 

@@ -6,18 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from hdm_desktop.domain import draws
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.task import Kind, Task
+from hdm_desktop.domain.worklist import Status
 from hdm_desktop.exchange.sheets import write_sheet
 from hdm_desktop.imaging.phantom.chest import FINDINGS, draw_chest
 from hdm_desktop.models.catalogue import DEMO_VLM
 from hdm_desktop.workflow import (
+    advising,
     calibrating,
     importing_images,
     importing_tables,
     modelling,
     opening,
+    queues,
     scoring,
     team,
 )
@@ -77,6 +81,13 @@ def fill(
         modelling.choose_model(project, recipe.guide, guidance=True)
 
 
+def showpiece(project: Project) -> list[int]:
+    """The queue's cases that open with findings flagged, rather than blind."""
+    entries = [entry for entry in queues.list_cases(project).entries if entry.status is not Status.BLIND]
+    found = advising.advise(project, [entry.name for entry in entries]) if entries else ()
+    return [entry.key for entry, advice in zip(entries, found, strict=True) if advice.flagged]
+
+
 def _invent(folder: Path, cases: int, progress: Progress) -> None:
     """Draw the phantoms. The team has read those with references, and two of them each of half the rest."""
     from hdm_desktop.imaging.phantom.writer import write_phantom  # pydicom is slow to import
@@ -101,6 +112,10 @@ def _invent(folder: Path, cases: int, progress: Progress) -> None:
             references.append([name, *(int(label in planted) for label in FINDINGS)])
         for reader in readers if referenced else readers[number // 4 % 3 :][: 2 * (number % 2)]:
             reads.append([name, reader, *_simulate(rng, reader, planted)])
+        if not referenced and number % 2 and draws.draw(TASK.seed, "audit", name) < TASK.audit:
+            reads[-1][2] = int(
+                not reads[-2][2]
+            )  # two readers differ on an audit case, so there is one to adjudicate
     write_sheet(folder / "references.csv", references, ",")
     write_sheet(folder / "reads.csv", reads, ",")
 

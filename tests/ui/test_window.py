@@ -223,7 +223,8 @@ def test_a_dispute_is_adjudicated_with_the_reads_side_by_side(user, make):
     page = user.go(AdjudicationPage)
     page.list.setCurrentRow(0)
     user.wait()
-    assert [page.reads.item(0, at).text() for at in range(3)] == ["red", "✓ yes", "no"]
+    assert [page.reads.itemAtPosition(row, 1).widget().text() for row in (0, 1)] == ["red", "white"]
+    assert page.form.rows["red"].figure.text() == "1 of 2"
     user.click(page.form.rows["white"].tick)
     user.click(page.settle)
     assert (worlds.advice(project, "a").decision.labels, page.list.count()) == (("white",), 0)

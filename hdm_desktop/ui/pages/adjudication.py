@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QCheckBox, QListWidget, QSplitter, QTableWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QListWidget, QSplitter
 
 from hdm_desktop.domain.records import Answer, Origin, Outcome
 from hdm_desktop.domain.words import count, listing
@@ -26,7 +26,9 @@ class AdjudicationPage(Page):
         self.dispute: adjudicating.Dispute | None = None
         self.list, self._count = w.named(QListWidget(), "Cases to adjudicate"), w.text("", "small")
         self.viewer, self.form = Viewer(session, boxes=False), AnswerForm(session.project.task)
-        self.reads, self.note = w.plain_table(QTableWidget(), "The reads side by side"), w.text("", "muted")
+        self.reads, self.note = QGridLayout(), w.text("", "muted")
+        self.reads.setColumnStretch(1, 1)
+        self.reads.setHorizontalSpacing(14)
         self.settle = w.button("Settle with this answer", lambda: self._settle(self.form.answer()), "primary")
         unreadable = w.button("Unreadable", lambda: self._settle(Answer(outcome=Outcome.UNREADABLE)), "flat")
         for row in self.form.rows.values():
@@ -55,7 +57,7 @@ class AdjudicationPage(Page):
         ):
             splitter.addWidget(part)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([220, 640, 500])
+        splitter.setSizes([220, 700, 440])
         self.setLayout(w.row(splitter))
         self._side.hide()
         # Only a deliberate choice opens a case, since seeing the reads ends the chance to read it unaided.
@@ -118,24 +120,21 @@ class AdjudicationPage(Page):
     def _show(self, dispute: adjudicating.Dispute) -> None:
         self.dispute, reads = dispute, dispute.reads
         ticked = [label for label in self.form.rows if any(label in read.answer.labels for read in reads)]
-        rows = [[label, *(_mark(read.answer, label) for read in reads)] for label in ticked]
-        rows.append(["Read", *("aided" if read.aided else "unaided" for read in reads)])
-        if any(
-            read.answer.other or read.answer.note or read.answer.outcome is not Outcome.ANSWERED
-            for read in reads
-        ):
-            rows.append(
-                [
-                    "Note",
-                    *(
-                        f"{r.answer.outcome} {r.answer.other} {r.answer.note}".removeprefix(
-                            Outcome.ANSWERED
-                        ).strip()
-                        for r in reads
-                    ),
-                ]
+        while old := self.reads.takeAt(0):
+            if widget := old.widget():
+                widget.deleteLater()
+        for row, read in enumerate(reads):
+            note = f"\nNote: {read.answer.note}" * bool(read.answer.note)
+            cells = (
+                w.text(read.reader, "muted"),
+                w.text(f"{read.answer}{note}"),
+                w.text("aided" if read.aided else "unaided", "small"),
             )
-        w.fill_table(self.reads, ["", *(read.reader for read in reads)], rows, most_rows=len(rows))
+            for column, cell in enumerate(cells):
+                self.reads.addWidget(cell, row, column, Qt.AlignmentFlag.AlignTop)
+        for label, form_row in self.form.rows.items():
+            votes = sum(label in read.answer.labels for read in reads)
+            form_row.figure.setText(f"{votes} of {len(reads)}" * bool(votes))
         notes = ["An audit case: it is settled without the model."] * dispute.audit
         if dispute.kept is not None:
             notes.append(
@@ -164,9 +163,3 @@ class AdjudicationPage(Page):
         self.session.save(
             lambda project: adjudicating.set_reference(project, key, answer, origin), recalibrate=True
         )
-
-
-def _mark(answer: Answer, label: str) -> str:
-    if answer.outcome is not Outcome.ANSWERED:
-        return ""
-    return f"\N{CHECK MARK} {answer.sides.get(label, 'yes')}" if label in answer.labels else "no"

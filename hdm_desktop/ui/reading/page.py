@@ -73,6 +73,11 @@ class ReadingPage(Page):
         self._show_keys()
         self._arguing = Arguing(session, self.panel.form, self.viewer)
 
+    @property
+    def untouched(self) -> bool:
+        """Whether nothing has been ticked or signed here yet."""
+        return not self._signed and self.panel.form.answer() == Answer()
+
     def refresh(self) -> None:
         for (actor, key), answer in list(self._unsaved.items()):
             self._save_draft(actor, key, answer, quietly=True)
