@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import licences
@@ -48,6 +49,14 @@ def write_checksums(folder: Path, files: list[Path]) -> None:
                 )
 
 
+def make_archive(name: str) -> Path:
+    if os.name == "nt":
+        return Path(shutil.make_archive(str(DIST / name), "zip", DIST, FOLDER.name))
+    with tarfile.open(archive := DIST / f"{name}.tar.gz", "w:gz", compresslevel=4) as packed:
+        packed.add(FOLDER, FOLDER.name)
+    return archive
+
+
 def make_installer(name: str) -> Path:
     values = {
         "VERSION": __version__,
@@ -81,9 +90,7 @@ def main(flavour: str, models: list[str]) -> None:
         FOLDER, files := [file for file in FOLDER.rglob("*") if file.is_file() and not file.is_symlink()]
     )
     name = f"hdm-desktop-{__version__}-{platform.system()}-{platform.machine()}-{flavour}".lower()
-    made = [
-        Path(shutil.make_archive(str(DIST / name), "zip" if os.name == "nt" else "gztar", DIST, FOLDER.name))
-    ]
+    made = [make_archive(name)]
     if os.name == "nt" and flavour == "cpu":  # NSIS stops at 2 GB
         made.append(make_installer(name))
     write_checksums(DIST, made)

@@ -49,9 +49,9 @@ analysis = Analysis(
 
 UNUSED = re.compile(
     r"torch/(test|include|share)/|torch/bin/(?!torch_shm_manager)|torch/lib/lib\w*(test|backend_with)"
-    r"|PySide6/(Qt/)?translations/|Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglFS)|eglfs|egldeviceintegrations"
+    r"|PySide6/(Qt/)?translations/|Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglF[Ss])|eglfs|egldeviceintegrations"
     r"|plugins/(tls|networkinformation|generic)/|libq(gtk3|vnc|linuxfb|pdf|tiff|webp|vkkhrdisplay|minimalegl)"
-    r"|^lib(gtk|gdk|cairo|pango|atk|atspi|epoxy|pixman|harfbuzz|thai|datrie|fribidi|graphite)"
+    r"|^lib(gbm|gtk|gdk|cairo|pango|atk|atspi|epoxy|pixman|harfbuzz|thai|datrie|fribidi|graphite)"
     r"|pydicom/data/(test|charset)_files/|mpl-data/(sample_data|images)/|/__pycache__/"
 )
 
@@ -70,7 +70,9 @@ def stripped(name, source, kind):
     return name, source, kind
 
 
-binaries, datas = needed(analysis.binaries), needed(analysis.datas)
+# Hooks also pick up whatever CUDA toolkit the building machine has. A CUDA build of torch brings its own.
+binaries = needed(entry for entry in analysis.binaries if "/cuda" not in entry[1].replace(sys.prefix, "").partition("site-packages")[0])
+datas = needed(analysis.datas)
 sources = [source for _, source, kind in (*analysis.pure, *binaries, *datas) if source and kind != "SYMLINK"]
 (work.parent / "collected.txt").write_text("\n".join(sources), "utf-8")
 program = EXE(

@@ -54,7 +54,10 @@ class Commands:
 
     def row(self, words: str, *peer: object, repeats: int = 1, name: str = "") -> Row:
         """In `words`, P is the project and @ the working folder. A `peer` is a name and a command."""
-        command = [self.home if word == "P" else word.replace("@", f"{self.work}/") for word in words.split()]
+        command = [
+            self.home if word == "P" else self.work / word[1:] if word[0] == "@" else word
+            for word in words.split()
+        ]
         ours = timed([*self._hdm, *command], repeats)
         return (
             f"`{name or words.replace(' P', '').replace('@', '')}`",

@@ -6,7 +6,7 @@ import typer
 
 from hdm_desktop.cli import shell
 from hdm_desktop.cli.shell import AsJson, ProjectPath
-from hdm_desktop.domain.words import count
+from hdm_desktop.domain.words import count, fold
 
 app = typer.Typer()
 
@@ -47,7 +47,11 @@ def reader(
     changes: dict[str, object] = {key: value for key, value in given.items() if value is not None}
     changes |= {} if capacity is None else {"capacity": capacity or None}
     with shell.opened(folder) as project:
-        if rename is None and retired is None:
+        if (
+            rename is None
+            and retired is None
+            and fold(name) not in [fold(r.name) for r in team.members(project)]
+        ):
             team.add_readers(project, [name])
         if role is not None or lead is not None:
             sharing.set_login(project, name, role, lead)

@@ -18,7 +18,17 @@ TINY = 1e-9
 
 def softmax(logits: Floats) -> Floats:
     """Over the last axis."""
-    return normalised(np.exp(logits - logits.max(axis=-1, keepdims=True)))
+    return normalised(np.exp(logits - highest(logits)))
+
+
+def highest(values: Floats) -> Floats:
+    """Over the last axis, which is kept. NumPy reduces a short one very slowly, and most tasks have two classes."""
+    top: Floats = (
+        np.maximum(values[..., :1], values[..., 1:])
+        if values.shape[-1] == 2
+        else values.max(axis=-1, keepdims=True)
+    )
+    return top
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -28,7 +38,7 @@ def sigmoid(logits: Floats) -> Floats:
 
 def normalised(values: Floats) -> Floats:
     """Scaled to sum to one over the last axis."""
-    result: Floats = values / values.sum(axis=-1, keepdims=True)
+    result: Floats = values / np.einsum("...c->...", values)[..., None]
     return result
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdm_desktop.decide.arrays import Floats, Ints, log, sigmoid
+from hdm_desktop.decide.arrays import Floats, Ints, highest, log, sigmoid
 from hdm_desktop.decide.solver import minimise
 
 INPUTS, HIDDEN = 6, 12
@@ -35,9 +35,14 @@ class Rejector:
     def margins(self, p: Floats, competence: Competence) -> Floats:
         """(N, R) g - log p_k for (N, Q, C) probabilities; the largest over a multi-label task's labels."""
         margins = np.empty((len(p), len(competence.mean)))
-        for reader, (mean, variance) in enumerate(zip(competence.mean, competence.variance, strict=True)):
-            inputs, _ = roles(p, mean, variance)
-            margins[:, reader] = (_forward(self.weights, inputs)[0] - log(inputs[..., 0])).max(axis=1)
+        for reader in range(len(competence.mean)):
+            margins[:, reader] = self.paired_margins(p, competence, reader)
+        return margins
+
+    def paired_margins(self, p: Floats, competence: Competence, readers: Ints | int) -> Floats:
+        """(N,) margins for one reader, or for each row's own."""
+        inputs, _ = roles(p, competence.mean[readers], competence.variance[readers])
+        margins: Floats = (_forward(self.weights, inputs)[0] - log(inputs[..., 0])).max(axis=1)
         return margins
 
 
@@ -103,7 +108,7 @@ def _first(*keys: Floats) -> Ints:
     """The class that is highest on the first key, then on the next among equals."""
     leading = np.ones(keys[0].shape, bool)
     for key in keys:
-        leading &= key == np.where(leading, key, -np.inf).max(axis=-1, keepdims=True)
+        leading &= key == highest(np.where(leading, key, -np.inf))
     first: Ints = leading.argmax(axis=-1)
     return first
 

@@ -81,7 +81,7 @@ class Trial:
             GREEDY: Result(selection.greedy(votes, policy.as_counted, prior, inside), everyone),
         }
         if policy.rejector:
-            margins = policy.rejector.margins(prior, policy.competence)[votes.case, votes.reader]
+            margins = policy.rejector.paired_margins(prior[votes.case], policy.competence, votes.reader)
             first = votes.places(-margins) == 0
             results[IFD] = vote(first & (margins >= policy.cut_for(margins[first])), prior)
         hindsight = np.where(right, self.truth, results["Majority"].answers)

@@ -12,7 +12,7 @@ from hdm_desktop.decide.votes import Votes, sum_by
 ACCURACY, SPECIFICITY, SENSITIVITY, PREVALENCE = 0.85, 0.96, 0.75, 0.1
 DEFAULT_STRENGTH, POOLED_STRENGTH, ESTIMATED_STRENGTH, TEAM_STRENGTH, SCALE_STRENGTH = 10, 4, 20, 30, 4
 RATING_STRENGTH = 5
-ROUNDS = 8
+ROUNDS, ENOUGH_VOTES, ENOUGH_EACH = 8, 50_000, 100
 TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
@@ -46,10 +46,9 @@ class Judge:
 def count(votes: Votes, truth: Floats, readers: int) -> Floats:
     """Counts from each vote's (M, Q, C) truth, which may be soft, or zero to leave a question out."""
     _, questions, classes = truth.shape
-    cells = (votes.reader[:, None] * questions + np.arange(questions)) * classes + votes.answers
-    asked = votes.answers >= 0
-    sums = sum_by(cells[asked], truth[asked], readers * questions * classes)
-    return sums.reshape(readers, questions, classes, classes).swapaxes(2, 3)
+    cells, shape = votes.cells(classes).ravel(), (readers, questions, 1 + classes)
+    sums = [np.bincount(cells, truth[..., y].ravel(), np.prod(shape)).reshape(shape) for y in range(classes)]
+    return np.stack(sums, axis=2)[..., 1:].astype(float)
 
 
 def tabulate(votes: Votes, references: Ints, model: Floats, judge: Judge) -> Floats:
@@ -89,6 +88,10 @@ def fit_judge(
 ) -> Judge:
     """Dawid-Skene by EM on unaided votes, with p(x) as the prior and (N, Q) references held fixed."""
     votes = votes[~votes.aided]
+    if (step := len(votes) // ENOUGH_VOTES) > 1:  # an even sample of the cases, and all those of rare readers
+        rare = np.bincount(votes.reader)[votes.reader] < ENOUGH_EACH * step
+        chosen = (np.arange(len(model)) % step == 0) | (votes.per_case(rare, len(model)) > 0)
+        votes, references, model = votes.of_cases(chosen), references[chosen], model[chosen]
     cases, questions, classes = model.shape
     fixed, read = one_hot(references, classes), votes.tally(cases, classes).sum(axis=-1)
     known = references >= 0

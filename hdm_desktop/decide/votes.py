@@ -46,9 +46,16 @@ class Votes:
 
     def likelihoods(self, confusion: Floats) -> Floats:
         """(M, Q, C) phi_i(h_i | y) for every y, from (R, Q, C, C) matrices; 1 where not asked."""
-        questions = np.arange(self.answers.shape[1])
-        found = confusion[self.reader[:, None], questions, :, self.answers]
-        return np.where(self.answers[..., None] >= 0, found, 1.0)
+        by_answer = np.concatenate([np.ones_like(confusion[..., :1]), confusion], axis=-1).swapaxes(2, 3)
+        return by_answer.reshape(-1, confusion.shape[-1]).take(self.cells(confusion.shape[-1]), axis=0)
+
+    def cells(self, classes: int) -> Ints:
+        """(M, Q) flat places in an array of shape (R, Q, 1 + C), by reader, question, and no answer or which."""
+        questions = self.answers.shape[1]
+        cells: Ints = (
+            (self.reader[:, None] * questions + np.arange(questions)) * (1 + classes) + 1 + self.answers
+        )
+        return cells
 
     def log_likelihood(self, confusion: Floats, cases: int) -> Floats:
         """(N, Q, C) sum over each case's reads of log phi_i(h_i | y)."""

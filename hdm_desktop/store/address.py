@@ -1,7 +1,6 @@
 """A PostgreSQL server's address, as a project's folder keeps it: with no role and no password."""
 
 import os
-import ssl
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -47,6 +46,8 @@ class Address:
 
     def _authority(self) -> str:
         """The one named, libpq's usual file, or those that the system trusts."""
+        import ssl
+
         import certifi
 
         usual = Path(os.environ["APPDATA"], "postgresql") if os.name == "nt" else Path.home() / ".postgresql"

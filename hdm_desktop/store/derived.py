@@ -9,6 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from hdm_desktop.domain.advice import Action
 from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import checks, decisions, fits, profiles, routes
@@ -86,8 +87,15 @@ def load_routes(tx: Tx, keys: sql.Keys = None) -> list[RouteRow]:
 
 
 def save_routes(tx: Tx, rows: Sequence[RouteRow], decided: Sequence[DecisionRow]) -> None:
-    sql.put(tx, routes, [row._asdict() for row in rows])
-    sql.put(tx, decisions, [row._asdict() for row in decided])
+    """Most are as they were, and reading is much quicker than writing."""
+    keys = [row.case for row in rows]
+    for table, new in ((routes, rows), (decisions, decided)):
+        old = set(map(tuple, tx.execute(sa.select(table).where(sql.among(table.c.case, keys))).all()))
+        sql.put(tx, table, [row._asdict() for row in new if row not in old])
+
+
+def open_cases(tx: Tx) -> list[int]:
+    return list(tx.scalars(sa.select(routes.c.case).where(routes.c.action != Action.SETTLED)))
 
 
 def take_out_of_queue(tx: Tx, case: int, reader: int) -> None:

@@ -25,6 +25,7 @@ def prepare() -> QApplication:
     # Python would otherwise collect on any thread, and Qt objects must die on this one. What exists by now
     # lives for good, and leaving it out keeps each collection short.
     gc.freeze()
+    gc.set_threshold(50_000)
     app.setProperty("collector", GarbageCollector())
     return app
 

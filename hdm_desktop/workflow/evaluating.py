@@ -14,6 +14,8 @@ from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import ModelKind
 from hdm_desktop.domain.task import Task
+from hdm_desktop.store import answers, cases
+from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import audit, calibrating, opinions
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -66,8 +68,8 @@ def evaluate(project: Project, progress: Progress = quietly) -> Evaluation:
     It uses the cases whose references stand for the project, and the reads that those do not rest on.
     """
     with project.reading() as tx:
-        sample, votes, per_label = _history(Ledger(State(project, tx)))
-    cases = len(np.unique(votes.case))
+        sample, votes, per_label = _history(Ledger(State(project, tx), _referenced(project, tx)))
+    replayed = len(np.unique(votes.case))
     found: dict[tuple[str, float | None], list[tuple[float, ...]]] = defaultdict(list)
     for seed in range(SPLITS):
         progress("Replaying", seed, SPLITS)
@@ -85,13 +87,19 @@ def evaluate(project: Project, progress: Progress = quietly) -> Evaluation:
     scores = []
     for (method, stop), figures in found.items():
         error, spread, reads, adjudicated = np.mean(figures, axis=0).tolist()
-        scores.append(Score(method, error, 1.96 * spread / cases**0.5, reads, adjudicated, stop))
-    return Evaluation(cases, [s for s in scores if s.settle is None], [s for s in scores if s.settle])
+        scores.append(Score(method, error, 1.96 * spread / replayed**0.5, reads, adjudicated, stop))
+    return Evaluation(replayed, [s for s in scores if s.settle is None], [s for s in scores if s.settle])
 
 
 def _figures(trial: Trial, result: Result) -> tuple[float, float, float, float]:
     wrong = np.ma.array(result.answers != trial.truth, mask=trial.truth < 0).mean(axis=1)
     return trial.error(result), float(wrong.std()), result.reads, result.adjudicated
+
+
+def _referenced(project: Project, tx: Tx) -> list[int]:
+    """The audit cases without a reference come too, since those past them do not count."""
+    project.need_lead()
+    return sorted({*cases.audit_keys(tx), *(row.case for row in answers.load_references(tx))})
 
 
 def _history(ledger: Ledger) -> tuple[Sample, Votes, bool | None]:

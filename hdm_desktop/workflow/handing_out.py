@@ -106,13 +106,12 @@ def hand_out(
 
 def reclaim(project: Project, name: str) -> int:
     """Route to others what a reader has not returned. Reads that come back late are still merged."""
-    with project.writing() as tx:
+    with project.writing() as tx, upkeep.staffing(project, tx):
         reader = team.find(tx, name)
         outstanding = pairs.outstanding(tx).get(reader.key, 0)
         pairs.add(tx, "passes", pairs.load(tx, "handouts", reader=reader.key))
         pairs.clear(tx, "handouts", reader=reader.key)
         settings.record(tx, project.actor, "reclaim", reader=reader.name, cases=outstanding)
-        upkeep.rebuild(project, tx)
     return outstanding
 
 

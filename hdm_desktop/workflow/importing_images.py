@@ -62,7 +62,7 @@ def import_images(
         result.added, result.known = len(library.new), len(found) - len(library.new)
         if result.added:
             settings.record(tx, project.actor, "import", what=result.noun, added=result.added)
-            upkeep.rebuild(project, tx)
+            upkeep.draw(project, tx)
     return result
 
 
@@ -132,6 +132,13 @@ class _Library:
         """Store what was added. Returns the keys of the cases of all the files, new or not."""
         tx, keys = self._tx, cases.ensure(self._tx, self._touched, self._project.task.seed)
         cases.relink(tx, self._moved)
+        if self.new:
+            with upkeep.changing(self._project, tx, sorted({keys[name] for name, _ in self.new})):
+                self._add_new(keys)
+        return list(keys.values())
+
+    def _add_new(self, keys: dict[str, int]) -> None:
+        tx = self._tx
         cases.add_images(tx, [(keys[name], file) for name, file in self.new])
         cases.set_patients(tx, {keys[n]: f.patient for n, f in self.new if not self._patients.get(fold(n))})
         studies = defaultdict(list)
@@ -141,7 +148,6 @@ class _Library:
         changed = [row for rows in studies.values() for row in rows if row.scored != (row.key in best)]
         cases.mark_scored(tx, {row.key: not row.scored for row in changed})
         outputs.forget_image_outputs(tx, [row.case for row in changed if row.scored])
-        return list(keys.values())
 
     def _register(self, name: str, file: ImageFile) -> None:
         self._by_hash[file.sha256] = name

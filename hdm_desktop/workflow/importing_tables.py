@@ -146,8 +146,9 @@ def import_scores(
         result.added = len(vectors.keys() - outputs.scored_cases(tx, model))
         result.known = len(vectors) - result.added
         outputs.save_scores(tx, model, vectors)
+        another = model != settings.load(tx).get("scorer")
         settings.save(tx, scorer=model)
-        return _finish(project, tx, result)
+        return _finish(project, tx, result, another)
 
 
 def import_eligible(project: Project, paths: Sequence[Path], layout: Layout = AS_IT_STANDS) -> Imported:
@@ -165,7 +166,7 @@ def import_eligible(project: Project, paths: Sequence[Path], layout: Layout = AS
         pairs.add(tx, "eligible", new)
         settings.save(tx, eligibility=bool(paths))
         result.added, result.known = len(new - old), len(new & old)
-        return _finish(project, tx, result)
+        return _finish(project, tx, result, changed=True)
 
 
 def preview(project: Project, what: str, path: Path, layout: Layout) -> Preview:
@@ -232,10 +233,13 @@ def _id(*content: object) -> str:
     return hashlib.blake2b("\0".join(map(str, content)).encode(), digest_size=16).hexdigest()
 
 
-def _finish(project: Project, tx: Tx, result: Imported) -> Imported:
+def _finish(project: Project, tx: Tx, result: Imported, changed: bool = False) -> Imported:
     if result.added:
         settings.record(tx, project.actor, "import", what=result.noun, added=result.added)
-    upkeep.rebuild(project, tx)
+    if result.added or changed:
+        upkeep.rebuild(project, tx)
+    else:  # at most some cases' patients are new, and those bear only on the audit
+        upkeep.draw(project, tx)
     return result
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -77,7 +78,7 @@ class Project:
 
     def pack(self, chosen: Bools) -> str:
         """An (L,) choice of labels as it is stored."""
-        return sql.pack(key for key, on in zip(self.label_keys, chosen.tolist(), strict=True) if on)
+        return sql.pack(compress(self.label_keys, chosen.tolist()))
 
     def label_key(self, label: str) -> int:
         return self.label_keys[self.task.labels.index(label)]
@@ -86,7 +87,7 @@ class Project:
         return np.isin(self.task.labels, [self.task.label(label) for label in labels])
 
     def names(self, chosen: Bools) -> tuple[str, ...]:
-        return tuple(label for label, on in zip(self.task.labels, chosen.tolist(), strict=True) if on)
+        return tuple(compress(self.task.labels, chosen.tolist()))
 
     def unpack(self, packed: Sequence[str]) -> Bools:
         """Stored choices of labels as (N, L). Labels that the task no longer lists are left out."""

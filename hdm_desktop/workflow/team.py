@@ -10,6 +10,7 @@ import numpy as np
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Reader
+from hdm_desktop.domain.task import Routing
 from hdm_desktop.domain.words import fold
 from hdm_desktop.store import accounts, cases, derived, pairs, pending, readers, settings
 from hdm_desktop.store.database import Tx
@@ -29,19 +30,18 @@ def members(project: Project) -> list[Reader]:
 
 def add_readers(project: Project, names: Iterable[str], simulated: bool = False) -> None:
     """Those who are new are routed to at once, and start with a short unaided set of reference cases."""
-    with project.writing() as tx:
+    with project.writing() as tx, upkeep.staffing(project, tx):
         added = enrol(tx, [reader_name(name) for name in names], simulated)
         new = [reader.key for reader in added.values() if not (reader.active or reader.retired)]
         pairs.add(
             tx, "starters", [(case, key) for case in _starter_set(Ledger(State(project, tx))) for key in new]
         )
         settings.record(tx, project.actor, "add readers", names=list(added))
-        upkeep.rebuild(project, tx)
 
 
 def change_reader(project: Project, current_name: str, **changes: Any) -> None:
     """Change any of name, retired, available, cost, capacity and rating. A retired reader's reads stay."""
-    with project.writing() as tx:
+    with project.writing() as tx, upkeep.staffing(project, tx):
         old = find(tx, current_name)
         new = replace(old, **changes)
         new = replace(new, name=reader_name(new.name), active=not new.retired)
@@ -57,7 +57,6 @@ def change_reader(project: Project, current_name: str, **changes: Any) -> None:
             raise HdmError("Only another lead can retire you.")
         readers.change(tx, old.key, **vars(new))
         settings.record(tx, project.actor, "change reader", reader=old.name, **changes)
-        upkeep.rebuild(project, tx)
 
 
 def reassign(project: Project, keys: Sequence[int], name: str | None) -> None:
@@ -92,7 +91,7 @@ def pass_on(project: Project, key: int) -> None:
 
 
 def enrol(tx: Tx, names: Iterable[str], simulated: bool = False) -> dict[str, Reader]:
-    """Put readers on the team, and return them as they were. The caller rebuilds: any route may change."""
+    """Put readers on the team, and return them as they were. Routes are the caller's to renew."""
     found = readers.ensure(tx, names, simulated)
     for reader in found.values():
         if not (reader.active or reader.retired):
@@ -117,8 +116,11 @@ def join(project: Project, tx: Tx) -> Reader:
             f"{me.name} is retired from this project. A lead can bring them back on the Team page."
         )
     if not me.active:
+        alone = State(project, tx).alone
         enrol(tx, [me.name])
-        pending.add(tx, None, me.key)
+        # Only the second reader changes what past reads mean. A later one gets a queue at the next rerouting.
+        if alone or project.task.routing is not Routing.DEFAULT:
+            pending.add(tx, None, me.key)
     return me
 
 

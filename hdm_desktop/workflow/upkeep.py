@@ -56,7 +56,7 @@ def changing(project: Project, tx: Tx, keys: Sequence[int]) -> Iterator[Ledger]:
             pending.add(tx, None)
         return
     if cold and not cases.audit_waiting(tx):
-        _draw(project, tx)
+        draw(project, tx)
     if rerouting:
         _save_routes(Ledger(State(project, tx)))
 
@@ -115,6 +115,18 @@ def rebuild(project: Project, tx: Tx) -> None:
         _save_routes(ledger)
 
 
+@contextmanager
+def staffing(project: Project, tx: Tx) -> Iterator[None]:
+    """Wrap any change to who may be asked. As a rule, that moves only the open cases."""
+    alone = State(project, tx).alone
+    yield
+    state = State(project, tx)
+    if state.alone != alone or project.task.routing is not Routing.DEFAULT:
+        rebuild(project, tx)
+    else:
+        _save_routes(Ledger(state, derived.open_cases(tx)))
+
+
 def _clear_conflicts(state: State, keys: sql.Keys) -> None:
     """A conflict lasts while a case's current references differ or, if it has none, one reader's current reads."""
     if flagged := cases.in_conflict(state.tx, keys):
@@ -130,8 +142,8 @@ def _clear_conflicts(state: State, keys: sql.Keys) -> None:
         )
 
 
-def _draw(project: Project, tx: Tx) -> None:
-    """When a cold start's audit cases run out, more are drawn if calibration still needs them."""
+def draw(project: Project, tx: Tx) -> None:
+    """Draw audit cases among new ones, or more of them while calibration lacks references."""
     if moved := audit.draw(State(project, tx)):
         with changing(project, tx, moved):
             pass
@@ -173,7 +185,11 @@ def _save_routes(ledger: Ledger) -> None:
         if decided
         else derived.DecisionRow(case.key, None, None)
         for case, decided, best, sure in zip(
-            ledger.cases, now.decided, now.standing.best, now.standing.probability.tolist(), strict=True
+            ledger.cases,
+            now.decided,
+            now.standing.best,
+            now.standing.probability.round(3).tolist(),
+            strict=True,
         )
     ]
     derived.save_routes(state.tx, rows, decisions)
