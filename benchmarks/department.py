@@ -42,8 +42,10 @@ def _read(folder: Path, role: str, ready: Any, stop: Any, think: float, results:
                         if p > rng.random()
                     ]
                     start = time.time()
-                    signing.sign(project, view.key, Answer(tuple(likely), note=note), view.advice)
-                    done.append((note, view.key, claimed, start, time.time()))
+                    signing.store(project, view.key, Answer(tuple(likely), note=note), view.advice)
+                    stored = time.time()
+                    signing.count(project, view.key)
+                    done.append((note, view.key, claimed, start, stored, time.time()))
                     break
     results.put(done)
 
@@ -85,9 +87,11 @@ def run(cases: int, readers: int, seconds: float, think: float) -> dict[str, flo
                 kept = Counter(tx.exec_driver_sql("SELECT note FROM reads WHERE origin = 'signed'").scalars())
             faults = keeping.check(lead).faults
     spells = defaultdict(list)
-    for _, key, claimed, start, _ in done:
+    for _, key, claimed, start, *_ in done:
         spells[key].append((claimed, start))
-    times = [1000 * (end - start) for *_, start, end in done if end < down or start > up]
+    times = 1000 * np.array(
+        [(stored - start, end - start) for *_, start, stored, end in done if end < down or start > up]
+    )
     return {
         "acknowledged": len(done),
         "acknowledged before the restart": sum(end < down for *_, end in done),
@@ -98,7 +102,8 @@ def run(cases: int, readers: int, seconds: float, think: float) -> dict[str, flo
         ),
         "faults": len(faults),
         **{
-            f"signing, {name} (ms)": round(np.percentile(times, at))
+            f"{what}, {name} (ms)": round(np.percentile(column, at))
+            for what, column in zip(("signing", "with the new profiles and route"), times.T, strict=True)
             for name, at in (("median", 50), ("95th percentile", 95), ("worst", 100))
         },
         "hdm move (s)": round(moving, 1),

@@ -104,10 +104,16 @@ def take_out_of_queue(tx: Tx, case: int, reader: int) -> None:
 
 def queue_lengths(tx: Tx, leaving_out: sql.Keys = ()) -> dict[int, int]:
     """How many cases are in each reader's queue."""
-    statement = sa.select(routes.c.reader, sa.func.count()).where(routes.c.reader.is_not(None))
-    return dict(
-        tx.execute(statement.where(~sql.among(routes.c.case, leaving_out)).group_by(routes.c.reader)).all()
+    queued = (
+        sa.select(routes.c.reader, sa.func.count())
+        .where(routes.c.reader.is_not(None))
+        .group_by(routes.c.reader)
     )
+    # Two counts, since the first then needs only the index.
+    whole, part = (
+        dict(tx.execute(s).all()) for s in (queued, queued.where(sql.among(routes.c.case, leaving_out)))
+    )
+    return {reader: length - part.get(reader, 0) for reader, length in whole.items()}
 
 
 def spending(tx: Tx) -> tuple[int, int]:

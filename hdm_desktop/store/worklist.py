@@ -1,6 +1,7 @@
 """The worklist, a page at a time."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,7 +10,7 @@ from hdm_desktop.domain.words import fold
 from hdm_desktop.domain.worklist import Entry, Listing, Order, Query, Status, Which
 from hdm_desktop.store import leases, pending
 from hdm_desktop.store.database import Tx
-from hdm_desktop.store.schema import cases, eligible, handouts, passes, reads, routes, starters
+from hdm_desktop.store.schema import cases, eligible, erased, handouts, passes, reads, routes, starters
 
 Condition = sa.ColumnElement[bool]
 
@@ -24,11 +25,25 @@ class Viewer:
     room: int | None
 
 
-def load(tx: Tx, viewer: Viewer, query: Query) -> Listing:
+def count_cases(tx: Tx, last: dict[str, Any]) -> int:
+    """Counting takes a server a while, so it is done only when a case has come or gone since the `last` time."""
+    ends = sa.select(sa.func.max(cases.c.key)), sa.select(sa.func.count()).select_from(erased)
+    mark = tuple(tx.execute(sa.select(*(end.scalar_subquery() for end in ends))).one())
+    if (known := last.get("cases", ((), 0)))[0] != mark:
+        known = last["cases"] = mark, tx.scalar(sa.select(sa.func.count()).select_from(cases))
+    return int(known[1])
+
+
+def load(tx: Tx, viewer: Viewer, query: Query, total: int) -> Listing:
     def mine(table: sa.Table) -> Condition:
         return cases.c.key.in_(sa.select(table.c.case).where(table.c.reader == viewer.reader))
 
     signed, starter, joined = mine(reads), mine(starters), cases.join(routes, routes.c.case == cases.c.key)
+    if query.which is Which.QUEUE:  # few rows, so looking each up beats gathering all of the reader's reads
+        signed, unread = (
+            sa.false(),
+            ~sa.exists().where(reads.c.case == cases.c.key, reads.c.reader == viewer.reader),
+        )
     status = sa.case(
         (signed & (routes.c.action == Action.SETTLED), Status.SETTLED),
         (signed & (routes.c.action == Action.ADJUDICATE), Status.IN_DOUBT),
@@ -42,7 +57,7 @@ def load(tx: Tx, viewer: Viewer, query: Query) -> Listing:
     in_queue_order = [~starter, cases.c.audit_rank.is_(None), cases.c.audit_rank, cases.c.folded]
     wanted: Condition = sa.true()
     if query.which is Which.QUEUE:
-        free = ~signed & ~mine(passes) & (mine(eligible) if viewer.limited else sa.true())
+        free = unread & ~mine(passes) & (mine(eligible) if viewer.limited else sa.true())
         busy = cases.c.key.in_(leases.of_others("read", str(viewer.reader))) | cases.c.key.in_(
             pending.CASES_JUST_READ
         )
@@ -92,10 +107,7 @@ def load(tx: Tx, viewer: Viewer, query: Query) -> Listing:
         Entry(key, name, Status(state), bool(read))
         for key, name, state, read in tx.execute(page.limit(query.most)).all()
     ]
-    total, counting = (
-        tx.scalar(sa.select(sa.func.count()).select_from(routes)) or 0,
-        sa.select(sa.func.count()).select_from(joined),
-    )
+    counting = sa.select(sa.func.count()).select_from(joined)
     if len(entries) < query.most:
         return Listing(entries, len(entries), total)
     everything = query.which is Which.ALL and not query.search.strip()

@@ -27,7 +27,7 @@ def list_cases(project: Project, query: Query | None = None) -> Listing:
         viewer = worklist.Viewer(
             me.key if me else 0, bool(settings.get("blind_first")), bool(settings.get("eligibility")), room
         )
-        return worklist.load(tx, viewer, query or Query())
+        return worklist.load(tx, viewer, query or Query(), worklist.count_cases(tx, project.cache))
 
 
 def claim(project: Project, key: int | None) -> Claim:

@@ -34,18 +34,32 @@ def keep_draft(project: Project, key: int, answer: Answer | None) -> None:
 def sign(
     project: Project, key: int, answer: Answer, seen: Advice | None = None, acknowledged: bool = False
 ) -> Advice | None:
-    """Store the actor's read, with the advice that was `seen`, and return the case's new advice.
+    """`store`, then `count`."""
+    store(project, key, answer, seen, acknowledged)
+    return count(project, key)
 
-    The read is on disk when this returns, even if the store then failed and there is no advice to give.
+
+def store(
+    project: Project, key: int, answer: Answer, seen: Advice | None = None, acknowledged: bool = False
+) -> None:
+    """The actor's read, with the advice that was `seen`, is on disk when this returns.
+
     Signing a case again amends it, and keeps the earlier read.
     """
     packing.check(project, answer)
     id_ = uuid.uuid4().hex  # so that a read is stored once, even if the server's word of it is lost
     persistently(lambda: _store(project, key, id_, answer, seen, acknowledged))
+
+
+def count(project: Project, key: int) -> Advice | None:
+    """Take the actor's stored reads into the profiles and routes, and return this case's new advice.
+
+    It never fails, since the reads are safe already. What cannot be done now stays pending.
+    """
     with suppress(HdmError), project.counting() as tx:
         after = upkeep.take_in(project, tx, own=True)
         return next(advice_for(after if after and after.only == [key] else Ledger(State(project, tx), [key])))
-    with suppress(HdmError), project.reading() as tx:  # the counting is left pending
+    with suppress(HdmError), project.reading() as tx:
         return next(advice_for(Ledger(State(project, tx), [key])))
     return None
 

@@ -157,7 +157,11 @@ def _assign(assessment: Assessment) -> Ints:
     # A case that someone has offline stays theirs until it comes back or is reclaimed.
     offline = assessment.ledger.paired("handouts") & np.isfinite(worth)
     worth[offline.any(axis=1, keepdims=True) & ~offline] = -np.inf
-    lengths = derived.queue_lengths(state.tx, leaving_out=assessment.ledger.only)
+    lengths = (
+        derived.queue_lengths(state.tx, leaving_out=assessment.ledger.only)
+        if np.isfinite(worth).any()
+        else {}
+    )
     capacities = [reader.capacity for reader in state.readers if reader.capacity]
     shares = np.array([reader.capacity or max(capacities, default=1) for reader in state.readers], float)
     loads = np.array([lengths.get(reader.key, 0) for reader in state.readers], float)

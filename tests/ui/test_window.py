@@ -162,7 +162,7 @@ def test_a_failed_save_keeps_the_case_and_its_ticks(user, make, tmp_path, monkey
     project = make(CHEST)
     import_images(project, [png(tmp_path / "a.png"), png(tmp_path / "b.png", 1)])
     page = user.open(project)
-    monkeypatch.setattr(signing, "sign", refuse)
+    monkeypatch.setattr(signing, "store", refuse)
     user.press("1", "Return")
     assert (page.view.name, page.panel.form.answer().labels, page.panel.sign.isEnabled()) == (
         "a",

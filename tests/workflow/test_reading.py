@@ -87,7 +87,7 @@ def test_advice_once_shown_makes_the_read_aided_and_is_kept_with_it(cells):
     sign(cells, "bo", "torn", "red", look=True)
     sign(cells, "cy", "torn", "red")
     found = stored(
-        cells, "SELECT aided, advice_shown_at > '', advice ->> '$.case' FROM reads WHERE origin = 'signed'"
+        cells, "SELECT aided, advice_shown_at > '', advice ->> 'case' FROM reads WHERE origin = 'signed'"
     )
     assert found == [(1, 1, None), (1, 1, "torn"), (0, None, None)]
 

@@ -10,7 +10,7 @@ from hdm_desktop.domain.records import Answer, Box, Outcome
 from hdm_desktop.domain.words import listing
 from hdm_desktop.domain.worklist import Listing
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.ui.jobs import Lane
+from hdm_desktop.ui.jobs import Job, Lane
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.ahead import Ahead, look_ahead
 from hdm_desktop.ui.reading.arguing import Arguing
@@ -280,22 +280,31 @@ class ReadingPage(Page):
         self._draft_due.stop()
         self.session.jobs.cancel("case view")
 
-        def signed(advice: Advice | None) -> None:
+        def work(_: Job) -> Advice | None:
+            signing.store(project, view.key, answer, view.advice, acknowledged)
+            return signing.count(project, view.key) if view.blind else None
+
+        def stored(advice: Advice | None) -> None:
             self._saving = False
             self._unsaved.pop((project.actor, view.key), None)
             self.panel.end_guide()
             if project.actor == self._actor:
                 self._last_signed, self.last_signed_name = view.key, view.name
-                outlook = f" {headline(advice, view.alone)}. {advice.route.reason}" if advice else ""
-                self.session.remarked.emit(f"Signed {view.name}.{outlook}")
             # After a blind answer the case stays, to show its advice, if there is any.
-            stays = view.blind and advice and advice.scores and answer.outcome is Outcome.ANSWERED
+            stays = advice and advice.scores and answer.outcome is Outcome.ANSWERED
             if (project.actor, view.key) == (self._actor, self.key) and not stays:
                 self._open_next()
                 self.worklist.drop(view.key)
             else:
                 self._fetch_case()
-            self._list_due.start()  # after the next case is on screen
+            # Behind the next case in the lane, so that the reader does not wait for it.
+            self.session.jobs.run(Lane.SAVE, lambda _: advice or signing.count(project, view.key), counted)
+
+        def counted(advice: Advice | None) -> None:
+            if project.actor == self._actor:
+                outlook = f" {headline(advice, view.alone)}. {advice.route.reason}" if advice else ""
+                self.session.remarked.emit(f"Signed {view.name}.{outlook}")
+            self._list_due.start()
             self._signed += 1
             if view.audit or self._signed % UPKEEP_EVERY == 1:
                 self.session.keep_up()
@@ -308,9 +317,4 @@ class ReadingPage(Page):
                 self._keep_draft()
             self._fetch_case()
 
-        self.session.jobs.run(
-            Lane.SAVE,
-            lambda _: signing.sign(project, view.key, answer, view.advice, acknowledged),
-            signed,
-            failed,
-        )
+        self.session.jobs.run(Lane.SAVE, work, stored, failed)
