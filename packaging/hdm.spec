@@ -16,7 +16,8 @@ root = Path(SPECPATH).parent
 package, work = root / "hdm_desktop", Path(workpath)
 
 # These are imported by name: transformers' models, the codecs, the dialects, matplotlib's formats and plugins.
-hidden = collect_submodules("hdm_desktop") + collect_submodules("pydicom.pixels")
+hidden = collect_submodules("hdm_desktop") + collect_submodules("PIL", lambda name: "Qt" not in name and "tk" not in name.lower())
+hidden += collect_submodules("pydicom", lambda name: ".benchmarks" not in name)
 hidden += ["sentencepiece", "google.protobuf", "psycopg_binary", "sqlalchemy.dialects.postgresql"]
 hidden += ["matplotlib.backends.backend_svg", "torchxrayvision.models"]
 hidden += [f"imagecodecs._{codec}" for codec in ("shared", "shared_cython", "jpeg8", "ljpeg", "jpegsof3", "jpegls", "jpeg2k")]
@@ -27,7 +28,7 @@ for family in (*FAMILIES, "auto"):
 LEFT_OUT = {"readline", "_gdbm", "_dbm", "tkinter", "_tkinter", "turtle", "turtledemo", "idlelib", "antigravity", "this"}
 LEFT_OUT |= {"curses", "_curses", "_curses_panel", "ensurepip", "lib2to3", "pydoc_data", "test", "nis", "distutils"}
 hidden += sorted(name for name in sys.stdlib_module_names - LEFT_OUT if not name.startswith("_") and find_spec(name))
-for name in ("email", "xml", "http", "urllib", "logging", "concurrent"):
+for name in ("email", "xml", "http", "urllib", "logging", "concurrent", "wsgiref", "xmlrpc", "html", "json", "ctypes"):
     hidden += collect_submodules(name)
 
 datas = [(str(package / "resources"), "hdm_desktop/resources"), (str(package / "store" / "guard.sql"), "hdm_desktop/store")]

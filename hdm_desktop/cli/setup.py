@@ -134,7 +134,8 @@ def export(
     format_: Annotated[
         str,
         typer.Option(
-            "--format", help="csv, tsv, xlsx, jsonl, coco, sr, pdf or html; by default OUT's ending."
+            "--format",
+            help="csv, tsv, xlsx, jsonl, coco, sr, pdf, html or a plugin's; by default OUT's ending.",
         ),
     ] = "",
     everything: Annotated[bool, typer.Option("--all", help="Best guesses on unsettled cases too.")] = False,

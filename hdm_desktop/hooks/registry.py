@@ -5,6 +5,7 @@ import importlib.util
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -56,6 +57,10 @@ def in_safe_mode() -> bool:
     return os.environ.get(SAFE_MODE, "") not in ("", "0")
 
 
+def safe_mode_note() -> str:
+    return " Safe mode leaves plugins out." * in_safe_mode()
+
+
 @cache
 def plugins() -> Plugins:
     found, manager = Plugins(), pluggy.PluginManager(GROUP)
@@ -67,8 +72,16 @@ def plugins() -> Plugins:
             _add(found, manager, load())
             found.loaded.append(name)
         except (Exception, SystemExit) as error:  # it is someone else's code, and may do anything
-            found.broken.append(f"The plugin {name} was skipped. {type(error).__name__}: {error}")
+            found.broken.append(f"The plugin {name} was skipped. {blame(error)}")
     return found
+
+
+def blame(error: BaseException) -> str:
+    """What went wrong in a plugin and, for its author, where."""
+    if isinstance(error, HdmError | SyntaxError | pluggy.PluginValidationError):
+        return str(error)
+    place = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename[0] != "<"][-1]
+    return f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}: {error}"
 
 
 def split(spec: str) -> tuple[str, str]:
@@ -79,8 +92,8 @@ def split(spec: str) -> tuple[str, str]:
 
 def provider(offered: dict[str, Provider], name: str) -> Provider:
     if name not in offered:
-        why = "safe mode is on" if in_safe_mode() else "it is not installed, is broken or has another role"
-        raise HdmError(f'This model needs the plugin "{name}", but {why}. See hdm doctor.')
+        why = "safe mode is on" if in_safe_mode() else "none that has loaded offers it in this role"
+        raise HdmError(f'This model comes from a plugin, as "{name}", but {why}. See hdm doctor.')
     return offered[name]
 
 
@@ -93,7 +106,7 @@ def owner(offered: dict[str, Provider], model: Model) -> tuple[Provider, Model]:
 def _others() -> list[tuple[str, Callable[[], object]]]:
     installed = sorted(metadata.entry_points(group=GROUP), key=lambda point: point.name)
     folder = places.plugin_folder()
-    files = sorted([*folder.glob("[!._]*.py"), *folder.glob("[!._]*/__init__.py")])
+    files = sorted([*folder.glob("[!._]*.py"), *(inner / "__init__.py" for inner in folder.glob("[!._]*/"))])
     return [
         *((point.name, point.load) for point in installed),
         *((file.relative_to(folder).parts[0], partial(_import_file, file)) for file in files),
@@ -117,15 +130,17 @@ def _add(found: Plugins, manager: pluggy.PluginManager, plugin: object) -> None:
         manager.register(plugin)
         manager.check_pending()
         if not manager.get_hookcallers(plugin):
-            raise ValueError("it has no function marked @hook")
+            raise HdmError("It has no function marked @hook.")
         new = {}
         for role, kind in (("scorers", Scorer), ("writers", Writer), ("exporters", Exporter)):
-            parts = [part for reply in getattr(manager.hook, f"hdm_{role}")() for part in reply]
+            (parts,) = getattr(manager.hook, f"hdm_{role}")() or [[]]
+            if not (isinstance(parts, list) and all(isinstance(part, kind) for part in parts)):
+                raise HdmError(f"hdm_{role} must return a list of {kind.__name__}.")
             for part in parts:
-                if not isinstance(part, kind):
-                    raise TypeError(f"hdm_{role} must return a list of {kind.__name__}")
-                if not _NAME.fullmatch(part.name) or part.name in getattr(found, role):
-                    raise ValueError(f'the name "{part.name}" is taken, or is not like "my-name"')
+                if part.name in getattr(found, role):
+                    raise HdmError(f'The name "{part.name}" is taken.')
+                if not _NAME.fullmatch(part.name):
+                    raise HdmError(f'The name "{part.name}" is not like "my-name".')
             new[role] = {part.name: part for part in parts}
     finally:
         if manager.is_registered(plugin):

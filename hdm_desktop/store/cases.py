@@ -65,7 +65,10 @@ def all_keys(tx: Tx) -> list[int]:
 
 
 def audit_keys(tx: Tx) -> list[int]:
-    return list(tx.scalars(sa.select(cases.c.key).where(cases.c.audit_rank.is_not(None))))
+    """In the order drawn."""
+    return list(
+        tx.scalars(sa.select(cases.c.key).where(cases.c.audit_rank.is_not(None)).order_by(cases.c.audit_rank))
+    )
 
 
 def of_patient(tx: Tx, patient: str, most: int | None) -> list[int]:

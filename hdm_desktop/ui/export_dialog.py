@@ -73,9 +73,9 @@ class ExportDialog(QDialog):
     def _ask(self) -> None:
         kind = self.kind.currentData()
         exporter = exporting.formats(kind)[self.format.currentIndex()]
-        if exporter.name == "sr" and not self._case:
-            name = QFileDialog.getExistingDirectory(self, "A folder for the reports")
-        else:
-            name = QFileDialog.getSaveFileName(self, "Export", kind + exporter.ending)[0]
-        if name:
+        many = exporter.name == "sr" and not self._case
+        title, suggested = (
+            ("A name for the reports' folder", "reports") if many else ("Export", kind + exporter.ending)
+        )
+        if name := QFileDialog.getSaveFileName(self, title, suggested)[0]:
             self.export_to(Path(name))

@@ -114,6 +114,7 @@ class Session(QObject):
         def work(project: Project, progress: Progress) -> scoring.Scoring:
             result = scoring.Scoring()
             if scoring.is_due(project):
+                calibrating.keep_current(project, progress)  # which must not wait for a backlog of hours
                 result = scoring.score(project, self.worker, progress)
             calibrating.keep_current(project, progress)
             keeping.look_after(project)

@@ -11,8 +11,9 @@ from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.exports import CaseRecord, Export, Scope, Section, Table
 from hdm_desktop.domain.words import count, listing
+from hdm_desktop.hooks import registry
 from hdm_desktop.hooks.parts import Exporter
-from hdm_desktop.store import cases
+from hdm_desktop.store import cases, derived
 from hdm_desktop.workflow import advising, reading, tabling
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import STORE_FILE, TASK_FILE, Project
@@ -26,15 +27,18 @@ class Exported:
     out: Path
     number: int = 0
     noun: str = ""
+    in_doubt: int = 0
 
     def __str__(self) -> str:
-        return f"Wrote {count(self.number, self.noun)} to {self.out}." if self.noun else f"Wrote {self.out}."
+        what = f"{count(self.number, self.noun)} to " * bool(self.noun)
+        return (
+            f"Wrote {what}{self.out}."
+            + f" Left out {count(self.in_doubt, 'case')} still in doubt." * bool(self.in_doubt)
+        )
 
 
 def formats(kind: str) -> list[Exporter]:
-    from hdm_desktop.hooks.registry import plugins  # looking for plugins takes a while
-
-    return [exporter for exporter in plugins().exporters.values() if kind in exporter.kinds]
+    return [exporter for exporter in registry.plugins().exporters.values() if kind in exporter.kinds]
 
 
 def export(project: Project, kind: str, out: Path, format_: str = "", scope: Scope = EVERYONE) -> Exported:
@@ -44,17 +48,23 @@ def export(project: Project, kind: str, out: Path, format_: str = "", scope: Sco
         raise HdmError(f"There is no folder {out.parent}.")
     if out.is_file():
         _refuse_our_own(project, out)
+    elif out.is_dir() and any(
+        out.iterdir()
+    ):  # an older export, perhaps with names, must not pass for part of this
+        raise HdmError(f"{out} is a folder with files in it. Give a new name.")
     with tempfile.TemporaryDirectory(prefix=".exporting-", dir=out.parent) as scratch:
         with gathered(project, kind, scope, result) as data:
-            exporter.write(data, draft := Path(scratch, out.name or "export"))
-        if draft.is_dir():
-            out.mkdir(exist_ok=True)
-            for file in draft.iterdir():
-                file.replace(out / file.name)
-        elif out.is_dir():
-            raise HdmError(f"{out} is a folder. Give the name of a file.")
-        else:
-            draft.replace(out)
+            try:
+                exporter.write(data, draft := Path(scratch, out.name))
+            except (HdmError, OSError):
+                raise
+            except Exception as error:
+                raise HdmError(f"The exporter {exporter.name} failed. {registry.blame(error)}") from error
+        if not draft.exists():
+            raise HdmError(f"The exporter {exporter.name} wrote nothing.")
+        if out.is_dir() and draft.is_dir():
+            out.rmdir()
+        draft.replace(out)
     return result
 
 
@@ -66,6 +76,10 @@ def gathered(project: Project, kind: str, scope: Scope, result: Exported | None 
         ledger = Ledger(State(project, tx), advising.find_keys(tx, scope.cases) or None)
         if not (project.lead or (kind == "reads" and scope.reader == project.actor)):
             raise HdmError("On a server, a reader exports only their own reads of cases that they name.")
+        if kind == "decisions" and not scope.everything:
+            tally.in_doubt = sum(
+                route.action == Action.ADJUDICATE for route in derived.load_routes(tx, ledger.only)
+            )
 
         def table() -> Table:
             found = tabling.table(ledger, kind, scope)
@@ -96,7 +110,7 @@ def _choose(kind: str, format_: str, out: Path) -> Exporter:
             return exporter
     names = listing([f"{e.name} ({e.ending})" if e.ending else e.name for e in offered], "or", 30)
     raise HdmError(
-        f'"{format_ or out.name}" names no format for {kind}. Give --format or an ending: {names}.'
+        f'"{format_ or out.name}" names no format for {kind}. Give --format or an ending: {names}.{registry.safe_mode_note()}'
     )
 
 

@@ -38,6 +38,8 @@ class Imported:
     notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
+        if self.known and not self.added:
+            return f"Nothing new: {count(self.known, self.noun)} already here."
         return f"Imported {count(self.added, self.noun)}" + (
             f"; {self.known:,} already here." if self.known else "."
         )

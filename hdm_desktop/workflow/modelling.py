@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Model, ModelKind
@@ -134,6 +135,18 @@ def _find(spec: str, guidance: bool) -> Model:
     offered = registry.plugins().writers if guidance else registry.plugins().scorers
     name, source = (spec, "") if spec in offered else registry.split(spec)
     if name == BUILT_IN:
+        if not ("/" in spec or spec.lower() in catalogue.PRESETS or Path(spec).is_dir()):
+            known = listing(
+                [
+                    *(n for n, p in catalogue.PRESETS.items() if p.guidance == guidance),
+                    *offered.keys() - {BUILT_IN},
+                ],
+                "or",
+                30,
+            )
+            raise HdmError(
+                f'"{spec}" is not a folder, a Hugging Face id, {known}.{registry.safe_mode_note()}'
+            )
         return offered[name].find(source)
     with closing(Worker(may_download=True)) as worker:
         (model,) = worker.ask(Find(name, source, guidance))
@@ -146,7 +159,7 @@ def _for_task(project: Project, model: Model) -> Question:
     """What the model is asked is part of its preprocessing, and so of its identity."""
     task = project.task
     if model.kind is ModelKind.ENCODER:
-        return Question(model)
+        return Question(model, task.single)
     if model.kind is ModelKind.ZERO_SHOT:
         texts = prompts(project)
         labels, absent = (

@@ -14,7 +14,7 @@ from hdm_desktop.domain.records import ImageFile, ModelKind
 from hdm_desktop.domain.words import count
 from hdm_desktop.models.messages import Occlude, Score
 from hdm_desktop.models.worker import Worker
-from hdm_desktop.store import cases, outputs
+from hdm_desktop.store import answers, cases, outputs
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import modelling, reading
 from hdm_desktop.workflow.backlog import Backlog
@@ -84,8 +84,17 @@ def is_due(project: Project) -> bool:
 
 
 def _waiting(tx: Tx, model: int, only: list[int] | None) -> dict[int, ImageFile]:
+    """First the cases that queues start with and that calibration needs."""
     done = outputs.scored_cases(tx, model, only)
-    return {row.case: row.file for row in cases.load_images(tx, only) if row.scored and row.case not in done}
+    waiting = {
+        row.case: row.file for row in cases.load_images(tx, only) if row.scored and row.case not in done
+    }
+    first = (
+        [*cases.audit_keys(tx), *(row.case for row in answers.load_references(tx))]
+        if len(waiting) > 1
+        else []
+    )
+    return {key: waiting[key] for key in first if key in waiting} | waiting
 
 
 def evidence(project: Project, worker: Worker, key: int, progress: Progress = quietly) -> dict[str, Floats]:

@@ -205,6 +205,8 @@ def test_a_failed_export_leaves_the_old_file_and_an_image_is_never_overwritten(s
     film, out = tmp_path / "Doe 4711" / "film.dcm", tmp_path / "out.json"
     with pytest.raises(HdmError, match="never overwritten"):
         export(signed, "reads", film, scope=Scope(cases=("film",)))
+    with pytest.raises(HdmError, match="files in it"):
+        export(signed, "reads", film.parent, "sr")
     film.unlink(), out.write_text("old")
     with pytest.raises(HdmError, match="image of film"):
         export(signed, "reads", out)

@@ -20,6 +20,7 @@ BROKEN = {
     "quits.py": "raise SystemExit(3)",
     "raises.py": START + "@hook\ndef hdm_scorers(): 1 / 0",
     "typo.py": START + "@hook\ndef hdm_scorer(): return []",
+    "folder/stray.py": "",
     "unmarked.py": "def hdm_scorers(): return []",
     "wrong.py": START + "@hook\ndef hdm_writers(): return ['a']",
     "usurper.py": START
@@ -39,7 +40,9 @@ def test_broken_plugins_are_named_and_skipped_whole_and_safe_mode_runs_none(inst
     install("good/__init__.py", "from .inner import *")
     install("good/inner.py", START + "@hook\ndef hdm_exporters(): return [Exporter('good', '', print)]")
     found = registry.plugins()
-    assert sorted(problem.split()[2] for problem in found.broken) == sorted(BROKEN)
+    assert sorted(problem.split()[2] for problem in found.broken) == sorted(
+        name.partition("/")[0] for name in BROKEN
+    )
     assert ("good" in found.exporters, "new" in found.exporters, found.exporters["csv"].about) == (
         True,
         False,
@@ -76,6 +79,20 @@ def test_the_examples_in_the_docs_score_guide_and_export(install, make, tmp_path
     monkeypatch.setenv(registry.SAFE_MODE, "1")
     with closing(Worker()) as worker, pytest.raises(HdmError, match='"echo", but safe mode'):
         list(guiding.guide(project, worker, advising.find_case(project, "a"), ["Effusion"]))
+
+
+def test_a_writer_or_exporter_that_misbehaves_is_an_error_and_stores_nothing(install, make, tmp_path):
+    install("writer.py", documented()[1].replace("for _ in prompts", "for _ in prompts[1:]"))
+    install("exporter.py", documented()[2].replace("case.name", "case.nme"))
+    project = make(worlds.CHEST)
+    import_images(project, [worlds.png(tmp_path / "a.png")])
+    worlds.add_references(project, ["a"], [[1, 0, 0]])
+    modelling.choose_model(project, "echo", guidance=True)
+    with closing(Worker()) as worker, pytest.raises(HdmError, match="each of 2 prompts"):
+        list(guiding.guide(project, worker, advising.find_case(project, "a"), ["Nodule"]))
+    with pytest.raises(HdmError, match=r"lines failed.*exporter\.py, line 5"):
+        exporting.export(project, "decisions", tmp_path / "out.txt")
+    assert not (tmp_path / "out.txt").exists()
 
 
 def test_nothing_in_a_project_runs_even_when_it_is_the_current_folder(make, tiny_encoder, tmp_path):

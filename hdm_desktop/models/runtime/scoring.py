@@ -83,7 +83,9 @@ class Scoring:
     def _forward(self, pixels: Pixels) -> Output:
         found, asked = np.asarray(self._network.run(pixels), np.float32), int(self._known.sum())
         if found.ndim != 2 or len(found) != len(pixels) or found.shape[1] < max(asked, 1):
-            raise HdmError(f"It gave shape {found.shape} for {len(pixels)} images and {asked} labels.")
+            raise HdmError(
+                f"It gave shape {found.shape}, where {len(pixels)} rows of at least {max(asked, 1)} numbers were due."
+            )
         scores = np.zeros((len(found), len(self._known)), np.float32)
         scores[:, self._known] = found[:, :asked]
         return np.hstack([scores, found[:, asked:]])

@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 
 import torch
 
-from hdm_desktop.domain.errors import explain
+from hdm_desktop.domain.errors import HdmError, explain
 from hdm_desktop.domain.records import Model
 from hdm_desktop.hooks import parts, registry
 from hdm_desktop.models.messages import Describe, Find, Finished, Occlude, Request, Score, Write
@@ -50,7 +50,13 @@ def _replies(request: Request) -> Generator[object, None, None]:
         case Occlude(question, image, grid):
             yield from _scoring(question).occlude(image, grid)
         case Write(model, image, prompts, most_tokens):
-            yield from _writer(model)(image, prompts, most_tokens)
+            written = None
+            for written in _writer(model)(image, prompts, most_tokens):
+                if not len(written.texts) == len(written.tokens) == len(prompts):
+                    raise HdmError(f"It must give a text and a length for each of {len(prompts)} prompts.")
+                yield written
+            if written is None:
+                raise HdmError("It wrote nothing.")
         case Find(plugin, spec, True):
             yield registry.provider(registry.plugins().writers, plugin).find(spec)
         case Find(plugin, spec, False):

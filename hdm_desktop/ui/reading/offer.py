@@ -12,21 +12,21 @@ class Offer(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setObjectName("card")
-        self._spec, self._about = "", w.text("", "muted")
+        self.setObjectName("bar")
+        self._spec, self._about = "", w.text()
         self.take, decline = (
             w.button("Use this model", self._take),
             w.button("No thanks", self._decline, "flat"),
         )
         for button in (self.take, decline):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        title = w.text("Read with a model beside you?", "heading")
-        self.setLayout(w.column(title, self._about, w.row(w.STRETCH, decline, self.take), margin=12))
+        self.setLayout(w.row((self._about, 1), decline, self.take, margin=6))
+        self._about.setIndent(8)
         self.hide()
 
     def show_model(self, suggestion: tuple[str, str] | None) -> None:
         self._spec, about = suggestion or ("", "")
-        self._about.setText(about)
+        self._about.setText(f"No model yet. {about}")
         self.setVisible(bool(suggestion) and not preferences.flag("declined"))
 
     def _take(self) -> None:

@@ -14,6 +14,7 @@ from hdm_desktop.ui.jobs import Job, Lane
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.ahead import Ahead, look_ahead
 from hdm_desktop.ui.reading.arguing import Arguing
+from hdm_desktop.ui.reading.offer import Offer
 from hdm_desktop.ui.reading.panel import Panel, headline
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.reading.worklist import Worklist
@@ -51,12 +52,13 @@ class ReadingPage(Page):
             splitter.addWidget(part)
             splitter.setStretchFactor(splitter.count() - 1, stretch)
         splitter.setSizes([264, 700, 400])
-        self.setLayout(w.row(splitter))
+        self.offer = Offer()
+        self.setLayout(w.column(self.offer, (splitter, 1), spacing=0))
         self.worklist.chosen.connect(self.open_case)
         self.worklist.listed.connect(self._show_list)
         self.viewer.arrived.connect(self._image_arrived)
         self.panel.signed.connect(self._confirm)
-        self.panel.offer.taken.connect(session.choose_model)
+        self.offer.taken.connect(session.choose_model)
         self.panel.passed.connect(self.pass_on)
         session.progressed.connect(self._progressed)
         session.actor_changed.connect(self._change_reader)
@@ -83,7 +85,7 @@ class ReadingPage(Page):
             self._save_draft(actor, key, answer, quietly=True)
         self.worklist.refresh()
         self.session.fetch("promise", promise.promise, self._show_promise)
-        self.session.fetch("suggestion", modelling.suggestion, self.panel.offer.show_model)
+        self.session.fetch("suggestion", modelling.suggestion, self.offer.show_model)
         self._fetch_case()
 
     def open_case(self, key: int | None, chosen: bool = True) -> None:
@@ -224,7 +226,7 @@ class ReadingPage(Page):
             self.panel.show_case(self.view, made)
 
     def _show_case(self, view: reading.CaseView) -> None:
-        if self.view is None and view.unscored and view.images:
+        if view.unscored and view.images and not (self.view and self.view.unscored):
             self._score_first(view.key)
         if self.view is None:
             unsaved = self._unsaved.pop((self._actor, view.key), None)

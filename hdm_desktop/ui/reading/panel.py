@@ -10,7 +10,6 @@ from hdm_desktop.domain.words import count, listing, percent
 from hdm_desktop.ui import preferences
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.reading.form import AnswerForm
-from hdm_desktop.ui.reading.offer import Offer
 from hdm_desktop.workflow.guiding import labels_to_argue
 from hdm_desktop.workflow.promise import Promise
 from hdm_desktop.workflow.reading import CaseView
@@ -56,13 +55,9 @@ class Panel(QFrame):
         self.pass_on = w.button("Pass on", self.passed.emit, "flat")
         w.explain(self.pass_on, "Take this case out of your queue without signing anything.")
         self.extras = w.row(self.pass_on, self.unsure, self.unreadable, w.STRETCH, spacing=2)
-        self.guide = w.card(
-            "Your first read",
-            w.text(FIRST_READ, "muted"),
-            w.row(w.STRETCH, w.button("Got it", self.end_guide, "flat")),
-        )
-        self.offer = Offer()
-        self._content = w.frame(w.column(self.guide, self._route, self.warning, self.form, self.offer))
+        title = w.row((w.text("Your first read", "heading"), 1), w.button("Got it", self.end_guide, "flat"))
+        self.guide = w.frame(w.column(title, w.text(FIRST_READ, "muted"), margin=10, spacing=0), "card")
+        self._content = w.frame(w.column(self.guide, self._route, self.warning, self.form))
         body = w.scrolling(w.column(self._content, w.STRETCH, margin=12))
         self.setLayout(w.column(body, w.column(self.extras, self.sign, margin=12, spacing=6), spacing=0))
         for button in (self.sign, self.pass_on, self.unsure, self.unreadable):
@@ -131,7 +126,9 @@ class Panel(QFrame):
             self.reason.setText(advice.route.reason)
             lines += [advice.caveat] if advice.caveat not in advice.route.reason else []
         if promise and promise.needed and (view.audit or (advice and advice.scores)):
-            lines.append(f"Sets start after about {count(promise.needed, 'more audit case')}.")
+            lines.append(
+                f"Sets need {'a model and ' * (not view.modelled)}about {count(promise.needed, 'more audit case')}."
+            )
         if view.own and advice:
             if advice.decision and (view.colleagues or advice.decision.labels != view.own.labels):
                 lines.append(f"Best answer: {Answer(advice.decision.labels)}")

@@ -24,7 +24,9 @@ LONGEST_SIDE, AT_ONCE, SECONDS = 896, 8, (5, 300)
 
 
 def find(spec: str) -> Model:
-    url, _, wanted = spec.partition("#")
+    url, _, wanted = (
+        spec.partition("#") if "://" in spec or "#" in spec else (_addresses().get(spec, ""), "", spec)
+    )
     url = url.rstrip("/") or LOOPBACK
     if not url.startswith(("http://", "https://")) or "@" in url:
         raise HdmError(f"Write it like openai:{LOOPBACK}#MODEL. A key goes in {KEY}.")

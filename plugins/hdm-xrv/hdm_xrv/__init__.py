@@ -4,7 +4,7 @@ from hdm_desktop.plugin import Model, Network, Question, Scorer, hook
 
 ABOUT = (
     "torchxrayvision ranks 18 chest findings from the first case. It needs no account, references or GPU, "
-    "and is a 30 MB download."
+    "and downloads about 30 MB."
 )
 
 
