@@ -29,7 +29,11 @@ def opened(folder: Path, changes: bool = False) -> Iterator["Project"]:
     """A command that `changes` the project ends with a backup or other care, if that is due."""
     from hdm_desktop.workflow.opening import open_project
 
-    with closing(open_project(folder, os.environ.get("HDM_READER"))) as project:
+    try:
+        project = open_project(folder, os.environ.get("HDM_READER"))
+    except SignInNeeded as error:
+        raise HdmError(f"{error} To sign in: hdm login PROJECT ROLE") from None
+    with closing(project):
         yield project
         if changes or project.shared:
             from hdm_desktop.workflow.keeping import look_after

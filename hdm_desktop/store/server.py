@@ -106,9 +106,7 @@ class ServerDatabase(Database):
     def _refusal(self, message: str) -> HdmError:
         cause = message.splitlines()[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip().rstrip(".")
         if any(sign in message for sign in _REFUSALS):
-            return SignInNeeded(
-                f"The database {self.address} refused the login: {cause}. Sign in with hdm login."
-            )
+            return SignInNeeded(f"The database {self.address} refused the login: {cause}.")
         if _NO_TLS in message:
             return HdmError(
                 f"The server of {self.address} offers no TLS, so patients' data would cross the network in the clear. "

@@ -46,7 +46,7 @@ class FormDialog(QDialog):
         self.finished.connect(self.deleteLater)
 
     def submit(self) -> None:
-        work = self._prepare()
+        work, self._typing_in = self._prepare(), self.focusWidget() or self
         self.problem.setText("Working\N{HORIZONTAL ELLIPSIS}")
         self.setEnabled(False)
         self._jobs.run(Lane.LONG, lambda _: work(), self._done, self._failed)
@@ -61,5 +61,6 @@ class FormDialog(QDialog):
 
     def _failed(self, error: Exception) -> None:
         self.setEnabled(True)
+        self._typing_in.setFocus()
         self.problem.setText(explain(error))
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))

@@ -110,7 +110,8 @@ def _choose(kind: str, format_: str, out: Path) -> Exporter:
             return exporter
     names = listing([f"{e.name} ({e.ending})" if e.ending else e.name for e in offered], "or", 30)
     raise HdmError(
-        f'"{format_ or out.name}" names no format for {kind}. Give --format or an ending: {names}.{registry.safe_mode_note()}'
+        f'"{format_ or out.name}" names no format for {kind}. Give --format or an ending: {names}.'
+        + registry.safe_mode_note()
     )
 
 

@@ -146,9 +146,7 @@ def _on_server(folder: Path, database: Database, pointer: pointing.Pointer, acto
     with database.reading() as tx:
         role, names = accounts.signed_in(tx), {r.key: r.name for r in readers.everyone(tx) if not r.retired}
         if not (me := next((a for a in accounts.everyone(tx) if a.role == role and a.reader in names), None)):
-            raise SignInNeeded(
-                f'The role "{role}" is not on this team. A lead adds it with hdm reader --role.'
-            )
+            raise SignInNeeded(f'The role "{role}" is not on this team. Ask a lead to add it.')
         project = replace(_project(folder, database, tx, names[me.reader]), lead=me.lead)
         current = settings.load(tx)["task_file"]
     if actor and fold(actor) != fold(project.actor):

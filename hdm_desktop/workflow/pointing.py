@@ -48,7 +48,7 @@ def connect(folder: Path, server: address.Address, role: str = "", password: str
 
     known = credentials.entries(BOOK).get(str(server), {})
     if not (role := role or os.environ.get("PGUSER") or known.get("role", "")) and not server.is_local:
-        raise SignInNeeded(f"This project is in the database {server}. Sign in with hdm login.")
+        raise SignInNeeded(f"This project is in the database {server}, where you have yet to sign in.")
     password = password or credentials.password(f"{role}@{server}", known.get("keyring", False))
     return ServerDatabase(server, role, password, folder)
 

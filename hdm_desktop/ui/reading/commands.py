@@ -62,11 +62,13 @@ def _give(page: ReadingPage) -> None:
 
 
 def _signed_case(page: ReadingPage) -> str:
-    """The open case if the actor has signed it, else the one that they signed last."""
-    name = page.view.name if page.view and page.view.own else page.last_signed_name
-    if not name:
+    """The open case if the actor has signed it. Else the one signed last, which is brought back on screen."""
+    if page.view and page.view.own:
+        return page.view.name
+    page.amend()
+    if not page.last_signed_name:
         page.session.said.emit("Sign the case first.", [])
-    return name
+    return page.last_signed_name
 
 
 def _export(page: ReadingPage) -> None:
