@@ -33,7 +33,7 @@ def as_svg(chart: Chart) -> bytes:
         if names:
             axes.errorbar(y, np.arange(len(y)), xerr=errors, fmt="o", color=ACCENT, clip_on=False)
             axes.set_yticks(range(len(y)), [name[:32] for name in names])
-            axes.set_ylim(len(y) - 0.4, -0.6)
+            axes.set(xlim=(0, 1), ylim=(len(y) - 0.4, -0.6))
         else:
             axes.errorbar(
                 np.array(chart.x), y, yerr=errors, fmt="-" if errors is None else "o-", color=ACCENT

@@ -11,6 +11,7 @@ from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.layout import IGNORE
 from hdm_desktop.domain.words import fold_label
 from hdm_desktop.exchange.grids import MAX_COLUMNS, read_grid
+from hdm_desktop.exchange.text import write_text
 
 _ALIASES = {
     "case": ("case id", "image", "image id", "image index", "file", "filename", "file name", "path"),
@@ -80,12 +81,10 @@ def read_sheet(path: Path, mapping: Mapping[str, str] | None = None) -> Sheet:
 
 
 def write_sheet(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:
-    """Write whole or not at all. The byte order mark is what makes Excel read UTF-8."""
+    """The byte order mark is what makes Excel read UTF-8."""
     rows = [[f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows]
     csv.writer(text := io.StringIO(), delimiter=separator).writerows(rows)
-    content, draft = text.getvalue(), path.with_name(f"{path.name}.new")
-    draft.write_text(content, encoding="utf-8" if content.isascii() else "utf-8-sig", newline="")
-    draft.replace(path)
+    write_text(path, text.getvalue(), "utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
 
 def _columns(headings: list[str], given: dict[str, str], name: str) -> dict[str, int]:

@@ -13,7 +13,7 @@ from pydicom.sr.coding import Code
 
 from hdm_desktop import __version__
 from hdm_desktop.domain.errors import HdmError, ImageError
-from hdm_desktop.domain.exports import CaseRecord, Export
+from hdm_desktop.domain.exports import CaseRecord, Export, Scope
 from hdm_desktop.domain.records import Box, ImageFile, Outcome, SignedRead
 from hdm_desktop.domain.task import NO_FINDING
 from hdm_desktop.domain.words import count, fold_label
@@ -128,13 +128,15 @@ def _build(export: Export, case: CaseRecord, read: SignedRead) -> Dataset:
 def _source(export: Export, case: CaseRecord, file: ImageFile) -> Dataset:
     """What the report may say of an image. A PNG or JPEG gets UIDs from its content."""
     try:
-        data = files.content(file)
-        header = Dataset() if files.is_raster(data) else dicom.parse(data)
-        size = files.size(file)
+        source = files.with_bytes(file, lambda data: _header(export.scope, case, file, data))
+        source.Columns, source.Rows = files.size(file)
     except ImageError as error:
         raise HdmError(f"The image of {case.name} cannot be read: {error}.") from error
-    source, scope = Dataset(), export.scope
-    source.Columns, source.Rows = size
+    return source
+
+
+def _header(scope: Scope, case: CaseRecord, file: ImageFile, data: bytes) -> Dataset:
+    source, header = Dataset(), Dataset() if files.is_raster(data) else dicom.parse(data)
     source.NumberOfFrames = header.get("NumberOfFrames") or 1
     source.SOPClassUID = header.get("SOPClassUID") or uid.SecondaryCaptureImageStorage
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"):

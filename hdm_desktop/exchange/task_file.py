@@ -10,7 +10,7 @@ from typing import Any
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.task import Task
 from hdm_desktop.domain.words import fold, listing
-from hdm_desktop.exchange.text import read_text
+from hdm_desktop.exchange.text import read_text, write_text
 from hdm_desktop.resources import RESOURCES
 
 MAX_BYTES = 2**20
@@ -41,9 +41,7 @@ def write_task(path: Path, task: Task) -> None:
     lines = [
         f"{key} = {json.dumps(v, ensure_ascii=False)}\n" for key, v in vars(task).items() if v is not None
     ]
-    draft = path.with_suffix(".new")
-    draft.write_text("".join(lines), encoding="utf-8")
-    draft.replace(path)
+    write_text(path, "".join(lines))
 
 
 def _task(values: dict[str, Any]) -> Task:

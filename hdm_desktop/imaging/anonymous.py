@@ -1,5 +1,6 @@
 """A copy of an image that says nothing of the patient outside its pixels."""
 
+import io
 from pathlib import Path
 
 import pydicom
@@ -20,11 +21,14 @@ _FREE_TEXT = {"LO", "LT", "ST", "UT", "SH", "PN", "UI", "UR", "DA", "DT", "TM", 
 
 def write_anonymous(file: ImageFile, target: Path) -> None:
     first = files.load(Path(file.path), file.sha256)
-    data = files.content(file)
-    if files.is_raster(data):
+    if files.with_bytes(file, files.is_raster):
         frames = [Image.fromarray(files.load(Path(file.path), frame=at).stored) for at in range(first.frames)]
         frames[0].save(target, "TIFF", compression="tiff_deflate", save_all=True, append_images=frames[1:])
-        return
+    else:
+        target.write_bytes(files.with_bytes(file, _anonymous_dicom))
+
+
+def _anonymous_dicom(data: bytes) -> bytes:
     source = dicom.parse(data)
     if source.get("BurnedInAnnotation") == "YES":
         raise ImageError("its header says that text about the patient is burned into its pixels")
@@ -35,7 +39,8 @@ def write_anonymous(file: ImageFile, target: Path) -> None:
         source.file_meta.TransferSyntaxUID,
         "YES",
     )
-    clean.save_as(target, enforce_file_format=True)
+    clean.save_as(written := io.BytesIO(), enforce_file_format=True)
+    return written.getvalue()
 
 
 def _kept(source: Dataset) -> Dataset:

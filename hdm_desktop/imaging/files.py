@@ -34,8 +34,9 @@ def size(file: ImageFile) -> tuple[int, int]:
     return found
 
 
-def content(file: ImageFile) -> bytes:
-    return _read(Path(file.path), lambda _, data: data, file.sha256)
+def with_bytes(file: ImageFile, use: Callable[[bytes], T]) -> T:
+    """pydicom parses an element only when it is first used, so whatever uses a header belongs in here."""
+    return _read(Path(file.path), lambda _, data: use(data), file.sha256)
 
 
 def as_shown(file: ImageFile) -> Image.Image:

@@ -75,6 +75,11 @@ def parse(url: str) -> tuple[Address, str, str]:
         raise HdmError(
             "sslmode is verify-full or disable: TLS with an unchecked certificate protects nobody."
         )
+    given = {"host": os.environ.get("PGHOST", ""), "port": os.environ.get("PGPORT", "")} | given
+    if not given["host"] or given["host"].startswith(
+        "/"
+    ):  # libpq has no TLS on a Unix socket, and ignores sslmode
+        given["sslmode"] = "disable"
     if given.get("sslrootcert"):
         given["sslrootcert"] = str(Path(given["sslrootcert"]).absolute())
     return Address(**given), role, password

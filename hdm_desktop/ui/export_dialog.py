@@ -42,7 +42,10 @@ class ExportDialog(QDialog):
         self._form.setRowVisible(self.kind, not case)
         self.setLayout(
             w.column(
-                self._form, w.STRETCH, w.ends(self, "Export\N{HORIZONTAL ELLIPSIS}", self._ask), margin=20
+                self._form,
+                w.STRETCH,
+                w.ends(self, w.button("Export\N{HORIZONTAL ELLIPSIS}", self._ask, "primary")),
+                margin=20,
             )
         )
         self.setMinimumWidth(480)

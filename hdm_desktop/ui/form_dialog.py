@@ -37,7 +37,7 @@ class FormDialog(QDialog):
                 form,
                 self.problem,
                 w.STRETCH,
-                w.ends(self, verb, self.submit),
+                w.ends(self, w.button(verb, self.submit, "primary")),
                 margin=20,
                 spacing=12,
             )

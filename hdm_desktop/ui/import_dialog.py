@@ -39,11 +39,10 @@ class ImportDialog(QDialog):
             what == "reads"
         ):
             options.addLayout(w.row(w.text(control.accessibleName(), "muted", False), (control, 1)))
-        ends = w.row(w.STRETCH, w.button("Cancel", self.reject), self.ok)
+        ends = w.ends(self, self.ok)
         self.setLayout(
             w.column(self.summary, (self.table, 1), options, self.problem, ends, margin=16, spacing=12)
         )
-        self.ok.setDefault(True)
         self.resize(900, 480)
         self.reader.textEdited.connect(self._check)
         self.finished.connect(lambda: session.jobs.cancel("preview"))

@@ -81,12 +81,7 @@ class TaskDialog(QDialog):
         self.form.addRow("Routing", self.routing)
         self.form.addRow("Deferral budget", self.budget)
         self.ok = w.button("Create" if self._new else "Save", self.accept, "primary")
-        self.ok.setDefault(True)
-        self.setLayout(
-            w.column(
-                self.form, self.problem, w.row(w.STRETCH, w.button("Cancel", self.reject), self.ok), margin=20
-            )
-        )
+        self.setLayout(w.column(self.form, self.problem, w.ends(self, self.ok), margin=20))
         self.resize(620, 680)
         self.preset.activated.connect(self._start_from)
         self.show_task(task or self._presets[0])

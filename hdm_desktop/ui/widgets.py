@@ -71,9 +71,8 @@ def button(words: str, action: Callable[[], object], style: str = "") -> QPushBu
     return made
 
 
-def ends(dialog: QDialog, verb: str, action: Callable[[], object] | None = None) -> QHBoxLayout:
+def ends(dialog: QDialog, go: QPushButton) -> QHBoxLayout:
     """A dialog's last row: Cancel, and the button that Enter presses."""
-    go = button(verb, action or dialog.accept, "primary")
     go.setDefault(True)
     return row(STRETCH, button("Cancel", dialog.reject), go)
 

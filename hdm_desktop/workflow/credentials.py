@@ -6,6 +6,7 @@ from typing import Any
 
 from hdm_desktop import places
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.exchange.text import write_text
 
 SERVICE = "hdm-desktop"
 _FOR_THIS_RUN: dict[str, str] = {}
@@ -51,5 +52,4 @@ def entries(book: str) -> dict[str, dict[str, Any]]:
 def set_entry(book: str, name: str, entry: dict[str, Any] | None) -> None:
     kept = {key: value for key, value in (entries(book) | {name: entry}).items() if value is not None}
     places.config_folder().mkdir(parents=True, exist_ok=True)
-    (draft := places.config_folder() / f"{book}.new").write_text(json.dumps(kept, indent=1), "ascii")
-    draft.replace(draft.with_suffix(".json"))
+    write_text(places.config_folder() / f"{book}.json", json.dumps(kept, indent=1))

@@ -10,7 +10,7 @@ from pathlib import Path
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.exports import CaseRecord, Export, Scope, Section, Table
-from hdm_desktop.domain.words import count, listing
+from hdm_desktop.domain.words import count, fold, listing
 from hdm_desktop.hooks import registry
 from hdm_desktop.hooks.parts import Exporter
 from hdm_desktop.store import cases, derived
@@ -74,7 +74,7 @@ def gathered(project: Project, kind: str, scope: Scope, result: Exported | None 
     tally = result or Exported(Path())
     with project.reading() as tx:
         ledger = Ledger(State(project, tx), advising.find_keys(tx, scope.cases) or None)
-        if not (project.lead or (kind == "reads" and scope.reader == project.actor)):
+        if not (project.lead or (kind == "reads" and fold(scope.reader) == fold(project.actor))):
             raise HdmError("On a server, a reader exports only their own reads of cases that they name.")
         if kind == "decisions" and not scope.everything:
             tally.in_doubt = sum(

@@ -144,7 +144,7 @@ def _copy(file: ImageFile, folder: Path, identified: bool) -> ImageFile | str:
     draft = folder / f"{file.sha256}.new"
     try:
         if identified:
-            draft.write_bytes(files.content(file))
+            draft.write_bytes(files.with_bytes(file, bytes))
         else:
             write_anonymous(file, draft)
         copy = files.describe(draft)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from hdm_desktop.domain.errors import HdmError, SignInNeeded
+from hdm_desktop.exchange.text import read_text, write_text
 from hdm_desktop.store import accounts, address
 from hdm_desktop.workflow import credentials
 from hdm_desktop.workflow.project import SERVER_FILE
@@ -26,7 +27,7 @@ class Pointer(NamedTuple):
 
 def read(folder: Path) -> Pointer:
     try:
-        found = json.loads((folder / SERVER_FILE).read_bytes())
+        found = json.loads(read_text(folder / SERVER_FILE, 2**20))
         return Pointer(address.parse(found["url"])[0], found["task_file"])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise HdmError(
@@ -35,11 +36,10 @@ def read(folder: Path) -> Pointer:
 
 
 def write(folder: Path, pointer: Pointer) -> None:
-    draft = folder / f"{SERVER_FILE}.new"
-    draft.write_text(
-        json.dumps({"url": pointer.server.url, "task_file": pointer.task_file}, indent=1), "ascii"
+    write_text(
+        folder / SERVER_FILE,
+        json.dumps({"url": pointer.server.url, "task_file": pointer.task_file}, indent=1),
     )
-    draft.replace(folder / SERVER_FILE)
 
 
 def connect(folder: Path, server: address.Address, role: str = "", password: str = "") -> "ServerDatabase":

@@ -27,6 +27,7 @@ from hdm_desktop.workflow import (
     queues,
     reading,
     signing,
+    team,
 )
 from hdm_desktop.workflow.advising import find_case
 from hdm_desktop.workflow.importing_images import import_images
@@ -212,3 +213,14 @@ def test_an_image_with_burned_in_text_stays_out_of_a_nameless_package(make, tmp_
         True,
         1,
     )
+
+
+def test_a_damaged_header_leaves_its_case_out_of_a_package_rather_than_stop_it(make, tmp_path):
+    project = make(CELLS)
+    for at, name in enumerate("ab"):
+        film = worlds.dicom(tmp_path / "in" / name, np.full((4, 4), at, np.uint8), StationName="x")
+    film.write_bytes(film.read_bytes().replace(b"\x08\x00\x10\x10SH", b"\x08\x00\x10\x10XX"))
+    import_images(project, [tmp_path / "in"])
+    team.add_readers(project, ["ana"])
+    made = handing_out.hand_out(project, "ana", tmp_path / "out")
+    assert (made.own, ["damaged" in note for note in made.notes]) == (1, [True])

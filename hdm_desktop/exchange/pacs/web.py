@@ -81,6 +81,10 @@ class WebLink(Link):
                     for match in map(Dataset.from_json, page)
                     if match.get(unique) not in seen
                 }
+                if not new and len(page) >= PAGE:
+                    raise HdmError(
+                        f"{self.node.name} gives only the first {PAGE} matches. Narrow the search."
+                    )
                 if not new:
                     return
                 seen.update(new)

@@ -62,8 +62,7 @@ class ReaderDialog(QDialog):
         for title, control in (rows | {"Self-rated accuracy": self.rating} | login).items():
             form.addRow(title, control)
         self.ok = w.button("Save", self.accept, "primary")
-        self.ok.setDefault(True)
-        self.setLayout(w.column(form, w.row(w.STRETCH, w.button("Cancel", self.reject), self.ok), margin=20))
+        self.setLayout(w.column(form, w.ends(self, self.ok), margin=20))
         self.finished.connect(self.deleteLater)
 
     def changes(self) -> dict[str, object]:

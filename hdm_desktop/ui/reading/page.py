@@ -14,6 +14,7 @@ from hdm_desktop.ui.jobs import Job, Lane
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.ahead import Ahead, look_ahead
 from hdm_desktop.ui.reading.arguing import Arguing
+from hdm_desktop.ui.reading.drafts import Drafts
 from hdm_desktop.ui.reading.offer import Offer
 from hdm_desktop.ui.reading.panel import Panel, headline
 from hdm_desktop.ui.reading.viewer import Viewer
@@ -22,7 +23,7 @@ from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import modelling, promise, queues, reading, scoring, signing, team
 
 UPKEEP_EVERY, AHEAD = 15, 2
-DRAFT_MS, LIST_MS = 300, 120
+LIST_MS = 120
 NO_CASES = "This project has no cases yet.\nDrop a folder here, or import one from the File menu."
 QUEUE_DONE = "Nothing is waiting for you.\nChoose All cases to look at any other."
 
@@ -38,12 +39,10 @@ class ReadingPage(Page):
         self.key: int | None = None
         self.view: reading.CaseView | None = None
         self._promise: promise.Promise | None = None
-        self._unsaved: dict[tuple[str, int], Answer | None] = {}  # drafts that the store refused
         self._ahead: Ahead | None = None
         self._last_signed: int | None = None
         self.last_signed_name = ""
-        self._draft_due = QTimer(self, singleShot=True, interval=DRAFT_MS)
-        self._draft_due.timeout.connect(self._keep_draft)
+        self.drafts = Drafts(session, self.panel.form)
         self._list_due = QTimer(self, singleShot=True, interval=LIST_MS)
         self._list_due.timeout.connect(self.worklist.refresh)
         self._actor, self._saving, self._signed = session.project.actor, False, 0
@@ -63,10 +62,8 @@ class ReadingPage(Page):
         session.progressed.connect(self._progressed)
         session.actor_changed.connect(self._change_reader)
         form = self.panel.form
-        form.edited.connect(self._draft_due.start)
         form.shown.connect(lambda: self.viewer.show_boxes(form.answer().boxes))
         self.viewer.box_drawn.connect(self._add_box)
-        session.closing.connect(self._flush_draft)
         session.closing.connect(self._give_up_claim)
         self._renewal = QTimer(self, interval=1000 * queues.LEASE_SECONDS // 3)
         self._renewal.timeout.connect(self._claim)
@@ -81,8 +78,6 @@ class ReadingPage(Page):
         return not self._signed and self.panel.form.answer() == Answer()
 
     def refresh(self) -> None:
-        for (actor, key), answer in list(self._unsaved.items()):
-            self._save_draft(actor, key, answer, quietly=True)
         self.worklist.refresh()
         self.session.fetch("promise", promise.promise, self._show_promise)
         self.session.fetch("suggestion", modelling.suggestion, self.offer.show_model)
@@ -92,7 +87,7 @@ class ReadingPage(Page):
         """Everything of the last case leaves the screen before anything of this one is asked for."""
         if key == self.key and key is not None:
             return
-        self._flush_draft()
+        self.drafts.leave()
         self.session.jobs.cancel("case")
         self.session.progressed.emit("", 0, 0)
         self.key, self.view, self._actor = key, None, self.session.project.actor
@@ -178,27 +173,6 @@ class ReadingPage(Page):
             self.session.said.emit("Tick the finding first, then draw its box.", [])
         self.panel.form.add_box(box)
 
-    def _flush_draft(self) -> None:
-        if self._draft_due.isActive():
-            self._draft_due.stop()
-            self._keep_draft()
-
-    def _keep_draft(self) -> None:
-        if view := self.view:
-            answer = self.panel.form.answer()
-            self._save_draft(self._actor, view.key, None if answer == (view.own or Answer()) else answer)
-
-    def _save_draft(self, actor: str, key: int, draft: Answer | None, quietly: bool = False) -> None:
-        project = self.session.project.acting_as(actor)
-
-        def failed(error: Exception) -> None:
-            self._unsaved[actor, key] = draft
-            if not quietly:
-                self.session.jobs.failed.emit(error)
-
-        self._unsaved.pop((actor, key), None)
-        self.session.jobs.run(Lane.SAVE, lambda _: signing.keep_draft(project, key, draft), failed=failed)
-
     def step(self, by: int) -> None:
         if key := self.worklist.neighbour(by):
             self.open_case(key)
@@ -228,9 +202,7 @@ class ReadingPage(Page):
     def _show_case(self, view: reading.CaseView) -> None:
         if view.unscored and view.images and not (self.view and self.view.unscored):
             self._score_first(view.key)
-        if self.view is None:
-            unsaved = self._unsaved.pop((self._actor, view.key), None)
-            self.panel.form.set_answer(unsaved or view.draft or view.own or Answer())
+        self.drafts.follow(self._actor, view)
         self.view = view
         self.viewer.show_case(view.name, view.images, view.priors)
         self.panel.show_case(view, self._promise)
@@ -279,7 +251,7 @@ class ReadingPage(Page):
         """The screen moves on only once the read is on disk."""
         project, self._saving = self.session.project, True
         self.panel.set_ready(False)
-        self._draft_due.stop()
+        self.drafts.drop(project.actor, view.key)
         self.session.jobs.cancel("case view")
 
         def work(_: Job) -> Advice | None:
@@ -288,7 +260,7 @@ class ReadingPage(Page):
 
         def stored(advice: Advice | None) -> None:
             self._saving = False
-            self._unsaved.pop((project.actor, view.key), None)
+            self.drafts.refused.pop((project.actor, view.key), None)
             self.panel.end_guide()
             if project.actor == self._actor:
                 self._last_signed, self.last_signed_name = view.key, view.name
@@ -316,7 +288,7 @@ class ReadingPage(Page):
             self.panel.set_ready(self.viewer.ready)
             self.session.jobs.failed.emit(error)
             if self.key == view.key:
-                self._keep_draft()
+                self.drafts.keep()
             self._fetch_case()
 
         self.session.jobs.run(Lane.SAVE, work, stored, failed)

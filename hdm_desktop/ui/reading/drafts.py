@@ -1,0 +1,64 @@
+"""Keeping what has been ticked and not yet signed, also while the store refuses it."""
+
+from PySide6.QtCore import QObject, QTimer
+
+from hdm_desktop.domain.records import Answer
+from hdm_desktop.ui.jobs import Lane
+from hdm_desktop.ui.reading.form import AnswerForm
+from hdm_desktop.ui.session import Session
+from hdm_desktop.workflow import signing
+from hdm_desktop.workflow.reading import CaseView
+
+DELAY_MS = 300
+
+
+class Drafts(QObject):
+    def __init__(self, session: Session, form: AnswerForm) -> None:
+        super().__init__(form)
+        self._session, self._form = session, form
+        self._open: tuple[str, CaseView] | None = None
+        self.refused: dict[tuple[str, int], Answer | None] = {}  # by actor and case
+        self._due = QTimer(self, singleShot=True, interval=DELAY_MS)
+        self._due.timeout.connect(self.keep)
+        form.edited.connect(self._due.start)
+        session.closing.connect(self.leave)
+        session.changed.connect(self._try_again)
+
+    def follow(self, actor: str, view: CaseView) -> None:
+        """A case that has just opened gets its draft back, or else the actor's own read."""
+        if self._open is None:
+            self._form.set_answer(self.refused.get((actor, view.key)) or view.draft or view.own or Answer())
+        self._open = actor, view
+
+    def leave(self) -> None:
+        if self._due.isActive():
+            self.keep()
+        self._open = None
+
+    def keep(self) -> None:
+        self._due.stop()
+        if self._open:
+            (actor, view), answer = self._open, self._form.answer()
+            self._save(actor, view.key, None if answer == (view.own or Answer()) else answer)
+
+    def drop(self, actor: str, key: int) -> None:
+        """The case is being signed, and no older draft must follow the read into the store."""
+        self._due.stop()
+        self.refused.pop((actor, key), None)
+
+    def _try_again(self) -> None:
+        for (actor, key), answer in list(self.refused.items()):
+            self._save(actor, key, answer, quietly=True)
+
+    def _save(self, actor: str, key: int, draft: Answer | None, quietly: bool = False) -> None:
+        project = self._session.project.acting_as(actor)
+
+        def failed(error: Exception) -> None:
+            self.refused[actor, key] = draft
+            if not quietly:
+                self._session.jobs.failed.emit(error)
+
+        def saved(_: None) -> None:
+            self.refused.pop((actor, key), None)
+
+        self._session.jobs.run(Lane.SAVE, lambda _: signing.keep_draft(project, key, draft), saved, failed)
