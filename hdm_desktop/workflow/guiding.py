@@ -66,7 +66,7 @@ def guide(project: Project, worker: Worker, key: int, labels: Sequence[str]) -> 
                 map(sum, zip(reply.tokens[::2], reply.tokens[1::2], strict=True)),
             )
             earlier, drafts = drafts, list(map(Guidance, missing, sides[::2], sides[1::2], tokens))
-            yield from (draft for draft in drafts if draft not in earlier)
+            yield from [d for d in drafts if d not in earlier] or drafts[:1]  # each reply is a chance to stop
     final = [
         replace(d, in_favour=whole_sentences(d.in_favour), against=whole_sentences(d.against)) for d in drafts
     ]

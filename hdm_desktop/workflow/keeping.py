@@ -11,7 +11,9 @@ from hdm_desktop.domain.errors import HdmError, ImageError
 from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import count
+from hdm_desktop.exchange import prompt_file
 from hdm_desktop.exchange.task_file import write_task
+from hdm_desktop.exchange.text import write_text
 from hdm_desktop.imaging import files
 from hdm_desktop.store import backups, cases, copying, derived, erasing, pending, settings
 from hdm_desktop.store.database import Database
@@ -88,11 +90,13 @@ def restore(folder: Path, backup: Path | None = None) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         database = open_copy(backup, Path(scratch))
         with database.reading() as tx:
-            task = task_as_stored(settings.load(tx)["task"])
+            facts = settings.load(tx)
         database.close()
         folder.mkdir(parents=True, exist_ok=True)
         kept = backups.put_back(Path(scratch, STORE_FILE), store)
-    write_task(folder / TASK_FILE, task)
+    write_task(folder / TASK_FILE, task_as_stored(facts["task"]))
+    if "prompts" in facts and not (folder / prompt_file.NAME).exists():  # a server keeps them in the store
+        write_text(folder / prompt_file.NAME, facts["prompts"])
     return f"Restored {backup.name}." + (
         f" What the project held is kept in {kept}; merging that brings its reads back." if kept else ""
     )

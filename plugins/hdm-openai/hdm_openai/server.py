@@ -12,7 +12,7 @@ import queue
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import requests
@@ -48,7 +48,7 @@ def write(model: str, file: ImageFile, prompts: Sequence[str], most_tokens: int)
     image.save(png := io.BytesIO(), "PNG", compress_level=1)  # pixels only: no header goes along
     picture = {"url": "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()}
     texts, tokens = [""] * len(prompts), [0] * len(prompts)
-    arrived, unwanted = queue.SimpleQueue[tuple[int, str] | None](), threading.Event()
+    arrived, unwanted = queue.SimpleQueue[tuple[int, str]](), threading.Event()
 
     def ask(at: int) -> None:
         content = [{"type": "image_url", "image_url": picture}, {"type": "text", "text": prompts[at]}]
@@ -62,14 +62,16 @@ def write(model: str, file: ImageFile, prompts: Sequence[str], most_tokens: int)
     pool = ThreadPoolExecutor(AT_ONCE)
     try:
         running = [pool.submit(ask, at) for at in range(len(prompts))]
-        for future in running:
-            future.add_done_callback(lambda _: arrived.put(None))
-        for _ in running:
-            for at, piece in iter(arrived.get, None):
+        while not (all(future.done() for future in running) and arrived.empty()):
+            with suppress(queue.Empty):
+                at, piece = arrived.get(timeout=0.1)
                 texts[at], tokens[at] = texts[at] + piece, tokens[at] + 1
-                yield Written(tuple(texts), tuple(tokens))
+            yield Written(
+                tuple(texts), tuple(tokens)
+            )  # also while the server is silent, so that it can be cancelled
         for future in running:
             future.result()
+        yield Written(tuple(texts), tuple(tokens))
     finally:
         unwanted.set()
         pool.shutdown(wait=False, cancel_futures=True)
