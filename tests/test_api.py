@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -39,3 +40,9 @@ def test_rows_keep_their_order_and_bad_shapes_are_named():
 def test_it_loads_neither_qt_nor_torch():
     code = "import sys, hdm_desktop.api; print({'PySide6', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_example_in_the_docs_runs(capsys):
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
+    exec(page.partition("```python")[2].partition("```")[0], {})
+    assert capsys.readouterr().out.startswith("On average over patients")
