@@ -88,10 +88,12 @@ def load_reads(tx: Tx, keys: sql.Keys = None) -> list[ReadRow]:
     return list(map(ReadRow._make, tx.execute(statement).all()))
 
 
-def read_details(tx: Tx, keys: Sequence[int]) -> dict[int, Mapping[str, Any]]:
-    """All columns of some reads but the advice, by the read's key."""
-    statement = sa.select(*(column for column in reads.c if column.name != "advice"))
-    return {row.key: row._asdict() for row in tx.execute(statement.where(sql.among(reads.c.key, keys)))}
+def read_details(tx: Tx, keys: Sequence[int]) -> dict[int, Any]:
+    """Who answered what and when, by the read's key."""
+    columns = reads.c[
+        "key", "id", "reader", "at", "aided", "present", "outcome", "other", "note", "sides", "boxes"
+    ]
+    return {row.key: row for row in tx.execute(sa.select(*columns).where(sql.among(reads.c.key, keys))).all()}
 
 
 def lineages(tx: Tx, keys: sql.Keys) -> dict[tuple[int, int], list[Any]]:

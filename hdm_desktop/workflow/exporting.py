@@ -132,13 +132,13 @@ def _records(ledger: Ledger, kind: str, scope: Scope) -> list[CaseRecord]:
         defaultdict(list),
     )
     for place, read in zip(places, reading.signed_reads(ledger, places), strict=True):
-        texts = {
-            "other": "" if scope.opaque else read.answer.other,
-            "note": read.answer.note if scope.identified else "",
-        }
-        if read.answer.other and scope.opaque:  # so that the answer does not turn into "No finding"
-            texts["other"] = "another finding"
-        reads[ledger.reads[place].case].append(replace(read, answer=replace(read.answer, **texts)))  # type: ignore[arg-type]
+        if read.answer.other or read.answer.note:
+            # Some word stays, so that the answer does not turn into "No finding".
+            other = "another finding" if read.answer.other and scope.opaque else read.answer.other
+            read = replace(
+                read, answer=replace(read.answer, other=other, note=read.answer.note * scope.identified)
+            )
+        reads[ledger.reads[place].case].append(read)
     for row in cases.load_images(ledger.state.tx, ledger.only):
         images[row.case].append(row.file)
     found = []

@@ -108,17 +108,12 @@ def note_shown(project: Project, key: int) -> None:
 
 def signed_reads(ledger: Ledger, places: Ints | None = None) -> list[SignedRead]:
     """The ledger's reads at these places; by default each reader's current one."""
-    state, places, found = ledger.state, ledger.latest if places is None else places, []
-    details = answers.read_details(state.tx, [ledger.reads[at].key for at in places])
-    for at in places:
-        read = details[ledger.reads[at].key]
-        found.append(
-            SignedRead(
-                state.readers[ledger.history.reader[at]].name,
-                packing.unpack(state.project, read),
-                read["aided"],
-                read["id"],
-                read["at"],
-            )
-        )
+    state, rows = ledger.state, (ledger.latest if places is None else places).tolist()
+    details = answers.read_details(state.tx, [ledger.reads[at].key for at in rows])
+    names, found, known = {reader.key: reader.name for reader in state.readers}, [], dict[object, Answer]()
+    for read in (details[ledger.reads[at].key] for at in rows):
+        same = read.key if read.sides or read.boxes else (read.present, read.outcome, read.other, read.note)
+        if same not in known:  # most answers are one of a few
+            known[same] = packing.unpack(state.project, read._mapping)
+        found.append(SignedRead(names[read.reader], known[same], read.aided, read.id, read.at))
     return found
