@@ -17,13 +17,13 @@ MOST, FEWEST_LEASED, MOST_LEASED, LEASE_SECONDS = 1024, 16, 256, 120
 class Backlog:
     """Cases leave `waiting` as they are scored, here or on another computer of the same server."""
 
-    def __init__(self, project: Project, model: int, waiting: dict[int, ImageFile]) -> None:
+    def __init__(self, project: Project, model: int, waiting: dict[int, ImageFile], leased: bool) -> None:
         self._project, self._model, self._waiting = project, model, waiting
-        self._holder, self._held = uuid.uuid4().hex, list[int]()
+        self._leased, self._holder, self._held = leased, uuid.uuid4().hex, list[int]()
 
     def take(self) -> dict[int, ImageFile]:
         """Shares shrink toward the end, so that the computers finish together."""
-        if not self._project.shared:
+        if not self._leased:
             return dict(islice(self._waiting.items(), MOST))
         with self._project.adding() as tx:
             # Everyone works from the front, so that is where others' finished cases are.
@@ -46,7 +46,7 @@ class Backlog:
         with self._project.writing() as tx:
             with upkeep.changing(self._project, tx, list(reply.outputs)):
                 outputs.save_scores(tx, self._model, reply.outputs)
-            if self._project.shared:
+            if self._leased:
                 self._held = [key for key in self._held if key not in finished]
                 leases.take(tx, "score", self._holder, self._held, LEASE_SECONDS)
                 leases.release(tx, "score", self._holder, keeping=self._held)

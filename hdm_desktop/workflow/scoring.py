@@ -48,7 +48,8 @@ def score(
     with project.reading() as tx:
         waiting = _waiting(tx, key, only) if question else {}
     result, total = Scoring(), len(waiting)
-    with closing(Backlog(project, key, waiting)) as backlog:
+    leased = project.shared and only is None  # someone is waiting for those, whoever else holds them
+    with closing(Backlog(project, key, waiting, leased)) as backlog:
         while waiting and question:
             progress("Scoring", total - len(waiting), total)
             if not (share := persistently(backlog.take)):

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import torch
 import transformers as hf
 from PIL import Image
 
+from hdm_desktop import places
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.hooks.parts import Question
 from hdm_desktop.imaging import files
@@ -102,3 +104,12 @@ def test_the_window_and_the_workflow_never_import_torch():
     code = "import sys, hdm_desktop.ui.app, hdm_desktop.cli.main\n"
     code += "print({'torch', 'transformers', 'scipy.optimize'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_model_in_the_machine_wide_folder_is_found_by_name_under_its_own_revision(tiny_encoder):
+    folder = shutil.copytree(tiny_encoder, places.model_folders()[0] / "acme--tiny")
+    (folder / "REVISION").write_text("abc123\n")
+    model = catalogue.fetch("acme/tiny")
+    assert (model.source, model.revision, catalogue.locate(model)) == ("acme/tiny", "abc123", folder)
+    with pytest.raises(HdmError, match="not on this computer"):
+        catalogue.locate(replace(model, revision="other"))
