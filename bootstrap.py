@@ -81,7 +81,7 @@ def main() -> None:
     if what == "test":
         for tool, *arguments in CHECKS:
             run(programs(VENV) / tool, *arguments)
-        run(programs(VENV) / "pytest", *rest)
+        run(programs(VENV) / "pytest", "--numprocesses=2", *rest)
     else:
         run(programs(VENV) / "hdm", *["demo"] * (what == "demo"), *rest, cwd=None)
 
