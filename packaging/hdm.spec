@@ -52,7 +52,7 @@ UNUSED = re.compile(
     r"torch/(test|include|share)/|torch/bin/(?!torch_shm_manager)|torch/lib/lib\w*(test|backend_with)"
     r"|PySide6/(Qt/)?translations/|Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglF[Ss])|eglfs|egldeviceintegrations"
     r"|plugins/(tls|networkinformation|generic)/|libq(gtk3|vnc|linuxfb|pdf|tiff|webp|vkkhrdisplay|minimalegl)"
-    r"|^lib(gbm|gtk|gdk|cairo|pango|atk|atspi|epoxy|pixman|harfbuzz|thai|datrie|fribidi|graphite)"
+    r"|^libcudart\.so$|^lib(gbm|gtk|gdk|cairo|pango|atk|atspi|epoxy|pixman|harfbuzz|thai|datrie|fribidi|graphite)"
     r"|pydicom/data/(test|charset)_files/|mpl-data/(sample_data|images)/|/__pycache__/"
 )
 

@@ -36,7 +36,8 @@ class Welcome(QWidget):
             w.column(
                 w.row(logo, (w.text("HDM Desktop", "hero"), 1), spacing=16),
                 w.text(
-                    "Read medical images with a local model beside you. Nothing leaves this computer.", "lead"
+                    "Read medical images with a local model beside you. Nothing leaves this computer unasked.",
+                    "lead",
                 ),
                 w.row(*cards, spacing=16),
                 w.row(

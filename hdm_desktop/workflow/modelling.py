@@ -77,7 +77,7 @@ def choices(guidance: bool) -> dict[str, str]:
 
     offered = plugins().writers if guidance else plugins().scorers
     others = {name: part.about for name, part in offered.items() if name != BUILT_IN}
-    return others | {p.source: p.about for p in catalogue.PRESETS.values() if p.guidance == guidance}
+    return {p.source: p.about for p in catalogue.PRESETS.values() if p.guidance == guidance} | others
 
 
 def suggestion(project: Project) -> tuple[str, str] | None:

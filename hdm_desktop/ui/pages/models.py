@@ -65,7 +65,7 @@ class ModelsPage(Page):
         self._prompts = ""  # as last typed, so that a refused edit is not lost
         self.scorer = _Chooser("The model that scores images", False, session.choose_model)
         self.guide = _Chooser("The model that writes arguments", True, session.choose_model)
-        about = "Models run on this computer. Only the download of one that you choose uses the network."
+        about = "Models run on this computer, unless you name a server. Choosing one downloads it if it is not here."
         self.score = w.button("Score the rest", session.keep_up)
         self.lay_out(
             "Models",
