@@ -7,6 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from hdm_desktop.domain.progress import Progress
+from hdm_desktop.domain.records import Answer
 from hdm_desktop.ui.jobs import Job, Jobs, Lane
 from hdm_desktop.ui.watch import Watch
 from hdm_desktop.workflow import calibrating, keeping, modelling, scoring
@@ -14,6 +15,8 @@ from hdm_desktop.workflow.project import Project
 
 T = TypeVar("T")
 FIRST_SECONDS = 0.4
+Unsaved = dict[tuple[str, int], Answer | None]
+"""Drafts that the store has refused, by actor and case."""
 
 
 class Session(QObject):
@@ -28,9 +31,10 @@ class Session(QObject):
     review_wanted = Signal(str, list)  # a title, and the key and name of each case to show with its reads
     remarked = Signal(str)  # a line for the status bar
 
-    def __init__(self, project: Project, worker: modelling.Worker, parent: QObject) -> None:
+    def __init__(self, project: Project, worker: modelling.Worker, unsaved: Unsaved, parent: QObject) -> None:
         super().__init__(parent)
         self.project, self.worker, self.jobs = project, worker, Jobs(self)
+        self.unsaved = unsaved
         self.keys: dict[str, list[str]] = {}  # each command's, for the pages to show
         if project.shared:
             Watch(self)

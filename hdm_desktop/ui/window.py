@@ -20,7 +20,7 @@ from hdm_desktop.ui.jobs import Jobs, Lane
 from hdm_desktop.ui.notice import Notice
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.page import ReadingPage
-from hdm_desktop.ui.session import Session
+from hdm_desktop.ui.session import Session, Unsaved
 from hdm_desktop.ui.workspace import P, Workspace
 from hdm_desktop.workflow import demo, keeping, modelling, opening
 from hdm_desktop.workflow.project import Project
@@ -33,6 +33,8 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.resize((self.screen().availableSize() - QSize(2, 26)).boundedTo(QSize(1600, 980)))
         self.workspace: Workspace | None = None
+        self._unsaved: dict[str, Unsaved] = {}  # by project, so that they outlive opening it afresh
+        self._warned_of: Unsaved = {}
         self.notice, self.jobs, self.worker = Notice(self), Jobs(self), modelling.Worker()
         self.jobs.failed.connect(self.notice.fail)
         self.commands = self._make_menus()
@@ -133,6 +135,12 @@ class Window(QMainWindow):
             self.in_a_project(lambda: self._read(paths))
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        unsaved = self._unsaved.get(self.session.project.id, {}) if self.workspace else {}
+        if any(unsaved.values()) and unsaved != self._warned_of:
+            self._warned_of = dict(unsaved)
+            self.notice.say("", ["Some ticks could not be saved yet. Closing again discards them."])
+            event.ignore()
+            return
         self._close_project()
         self.jobs.close()
 
@@ -156,7 +164,7 @@ class Window(QMainWindow):
         def show(project: Project) -> None:
             self._close_project()
             self.worker = modelling.Worker()
-            session = Session(project, self.worker, self)
+            session = Session(project, self.worker, self._unsaved.setdefault(project.id, {}), self)
             session.jobs.failed.connect(self.notice.fail)
             session.said.connect(self.notice.say)
             session.remarked.connect(self.remark.setText)

@@ -76,7 +76,8 @@ def test_a_window_signs_in_keeps_its_ticks_through_an_outage_and_then_signs(
     postgres.stop()
     try:
         page.panel.form.rows["blast"].tick.click()
-        qtbot.waitUntil(lambda: bool(page.drafts.refused))
+        qtbot.waitUntil(lambda: bool(user.window.session.unsaved))
+        assert not user.window.close(), "it warns before the ticks are lost"
     finally:
         postgres.start()
     qtbot.waitUntil(lambda: bool(reading.open_case(project, key).draft))

@@ -17,7 +17,6 @@ class Drafts(QObject):
         super().__init__(form)
         self._session, self._form = session, form
         self._open: tuple[str, CaseView] | None = None
-        self.refused: dict[tuple[str, int], Answer | None] = {}  # by actor and case
         self._due = QTimer(self, singleShot=True, interval=DELAY_MS)
         self._due.timeout.connect(self.keep)
         form.edited.connect(self._due.start)
@@ -27,7 +26,9 @@ class Drafts(QObject):
     def follow(self, actor: str, view: CaseView) -> None:
         """A case that has just opened gets its draft back, or else the actor's own read."""
         if self._open is None:
-            self._form.set_answer(self.refused.get((actor, view.key)) or view.draft or view.own or Answer())
+            self._form.set_answer(
+                self._session.unsaved.get((actor, view.key)) or view.draft or view.own or Answer()
+            )
         self._open = actor, view
 
     def leave(self) -> None:
@@ -44,21 +45,21 @@ class Drafts(QObject):
     def drop(self, actor: str, key: int) -> None:
         """The case is being signed, and no older draft must follow the read into the store."""
         self._due.stop()
-        self.refused.pop((actor, key), None)
+        self._session.unsaved.pop((actor, key), None)
 
     def _try_again(self) -> None:
-        for (actor, key), answer in list(self.refused.items()):
+        for (actor, key), answer in list(self._session.unsaved.items()):
             self._save(actor, key, answer, quietly=True)
 
     def _save(self, actor: str, key: int, draft: Answer | None, quietly: bool = False) -> None:
         project = self._session.project.acting_as(actor)
 
         def failed(error: Exception) -> None:
-            self.refused[actor, key] = draft
+            self._session.unsaved[actor, key] = draft
             if not quietly:
                 self._session.jobs.failed.emit(error)
 
         def saved(_: None) -> None:
-            self.refused.pop((actor, key), None)
+            self._session.unsaved.pop((actor, key), None)
 
         self._session.jobs.run(Lane.SAVE, lambda _: signing.keep_draft(project, key, draft), saved, failed)

@@ -260,7 +260,7 @@ class ReadingPage(Page):
 
         def stored(advice: Advice | None) -> None:
             self._saving = False
-            self.drafts.refused.pop((project.actor, view.key), None)
+            self.session.unsaved.pop((project.actor, view.key), None)
             self.panel.end_guide()
             if project.actor == self._actor:
                 self._last_signed, self.last_signed_name = view.key, view.name
