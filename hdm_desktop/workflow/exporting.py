@@ -16,7 +16,7 @@ from hdm_desktop.hooks.parts import Exporter
 from hdm_desktop.store import cases, derived
 from hdm_desktop.workflow import advising, reading, tabling
 from hdm_desktop.workflow.ledger import Ledger
-from hdm_desktop.workflow.project import STORE_FILE, TASK_FILE, Project
+from hdm_desktop.workflow.project import SERVER_FILE, STORE_FILE, TASK_FILE, Project
 from hdm_desktop.workflow.state import State
 
 EVERYONE = Scope()
@@ -48,9 +48,8 @@ def export(project: Project, kind: str, out: Path, format_: str = "", scope: Sco
         raise HdmError(f"There is no folder {out.parent}.")
     if out.is_file():
         _refuse_our_own(project, out)
-    elif out.is_dir() and any(
-        out.iterdir()
-    ):  # an older export, perhaps with names, must not pass for part of this
+    elif out.is_dir() and any(out.iterdir()):
+        # An older export, perhaps with names, must not pass for part of this one.
         raise HdmError(f"{out} is a folder with files in it. Give a new name.")
     with tempfile.TemporaryDirectory(prefix=".exporting-", dir=out.parent) as scratch:
         with gathered(project, kind, scope, result) as data:
@@ -120,7 +119,7 @@ def _refuse_our_own(project: Project, out: Path) -> None:
         images = [Path(row.file.path) for row in cases.load_images(tx) if row.file.path.endswith(out.name)]
     if any(
         own.exists() and out.samefile(own)
-        for own in (*images, project.folder / STORE_FILE, project.folder / TASK_FILE)
+        for own in (*images, *(project.folder / name for name in (STORE_FILE, TASK_FILE, SERVER_FILE)))
     ):
         raise HdmError(f"{out} belongs to the project, and is never overwritten.")
 

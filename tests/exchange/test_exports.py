@@ -201,6 +201,14 @@ def test_the_quality_report_is_self_contained_and_names_stay_text(make, tmp_path
     assert not re.search("<script|<b>|href=|https?:", out.read_text())
 
 
+def test_the_file_that_names_the_server_is_never_overwritten(signed):
+    pointer = signed.folder / "server.json"
+    pointer.write_text("{}")
+    with pytest.raises(HdmError, match="never overwritten"):
+        export(signed, "reads", pointer)
+    assert pointer.read_text() == "{}"
+
+
 def test_a_failed_export_leaves_the_old_file_and_an_image_is_never_overwritten(signed, tmp_path):
     film, out = tmp_path / "Doe 4711" / "film.dcm", tmp_path / "out.json"
     with pytest.raises(HdmError, match="never overwritten"):
