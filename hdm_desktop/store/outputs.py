@@ -34,6 +34,10 @@ def load_model(tx: Tx, key: int) -> Model:
     return Model(ModelKind(row.kind), row.source, row.revision, row.preprocessing, row.bits, classes)
 
 
+def set_revision(tx: Tx, key: int, revision: str) -> None:
+    tx.execute(models.update().filter_by(key=key).values(revision=revision))
+
+
 def load_scores(tx: Tx, model: int, keys: sql.Keys) -> tuple[list[int], NDArray[np.float32]]:
     """The cases that have this model's output, in order, and their (N, D) outputs."""
     statement = sa.select(scores.c.case, scores.c.vector).filter_by(model=model).order_by(scores.c.case)
