@@ -69,13 +69,13 @@ def idefics3(folder):
     return _save(folder, hf.Idefics3ForConditionalGeneration, config, processor)
 
 
-def gemma3(folder):
+def gemma3(folder, vision=SMALL, text=TEXT):
     """Its sliding window is far shorter than a prompt."""
     words = tokenizer(boi_token="<boi>", eoi_token="<eoi>", image_token="<soft>")
     images = hf.Gemma3ImageProcessorPil(size={"height": 32, "width": 32})
     config = hf.Gemma3Config(
-        vision_config=SMALL | {"image_size": 32, "patch_size": 8},
-        text_config=TEXT
+        vision_config=vision | {"image_size": 32, "patch_size": 8},
+        text_config=text
         | ids(words)
         | {"sliding_window": 8, "layer_types": ["sliding_attention", "full_attention"]},
         mm_tokens_per_image=4,

@@ -2,19 +2,18 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 
-from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.hooks.parts import Written
 from hdm_desktop.imaging.files import as_shown
 from hdm_desktop.models.runtime.device import best_device, load, pack_for_few_rows
 from hdm_desktop.models.runtime.processors import load_processor
+from hdm_desktop.models.runtime.quantising import load_quantised
 
 REPEATED = 6  # a run of this many tokens that has occurred before ends the answer
 MOST_ROWS = 32
@@ -25,18 +24,13 @@ class Vlm:
     """Greedy decoding from one cached encoding of the image and of the words that all prompts share."""
 
     def __init__(self, folder: Path, bits: int = 0) -> None:
-        device, options = best_device(), dict[str, Any]()
+        device = best_device()
         # Half precision overflows in Gemma's activations.
         dtype = torch.float32 if device.dtype == torch.float16 else device.dtype
         if bits:
-            if not (find_spec("bitsandbytes") and find_spec("accelerate")):
-                raise HdmError('Loading in 4 or 8 bits needs an extra: pip install ".[quantise]"')
-            nf4 = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
-            options["quantization_config"] = transformers.BitsAndBytesConfig(
-                **(nf4 if bits == 4 else {"load_in_8bit": True})
-            )
-        self.model = load(transformers.AutoModelForImageTextToText, folder, dtype, **options)
-        if not bits:
+            self.model = load_quantised(folder, dtype, bits)
+        else:
+            self.model = load(transformers.AutoModelForImageTextToText, folder, dtype)
             pack_for_few_rows(self.model.get_decoder(), self.model.get_output_embeddings())
         self.processor = load_processor(folder)
         self._tokenizer, ends = self.processor.tokenizer, self.model.generation_config.eos_token_id
