@@ -1,8 +1,8 @@
 """From what the user typed to a model on disk. Only `fetch` touches the network."""
 
-import hashlib
 import json
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from hdm_desktop import places
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Model, ModelKind
+from hdm_desktop.models import revisions
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,6 @@ FAMILIES = (
     "convnext",
     "swin",
 )  # the parts of transformers that these use
-_FILES = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
-_REVISION = "REVISION"
 _PREPROCESSING = {
     ModelKind.ENCODER: "whole image; class token and mean patch token",
     ModelKind.ZERO_SHOT: "whole image",
@@ -59,7 +58,7 @@ def fetch(spec: str) -> Model:
     """The model that a preset, Hugging Face id or folder names, downloaded if it is not yet here."""
     if Path(spec).is_dir():
         folder = Path(spec).resolve()
-        source, revision = str(folder), _folder_revision(folder)
+        source, revision = str(folder), revisions.digest(folder)
     else:
         source = PRESETS[spec.lower()].source if spec.lower() in PRESETS else spec
         folder = _download(source)
@@ -76,14 +75,25 @@ def locate(model: Model) -> Path:
     """The folder that holds exactly this model. It is never swapped for another revision."""
     if Path(model.source).is_absolute():
         folder = Path(model.source)
-        if not folder.is_dir() or _folder_revision(folder) != model.revision:
+        if not folder.is_dir() or not revisions.holds(folder, model.revision):
             raise HdmError(f"The model in {folder} is missing or has changed. Choose it again.")
         return folder
     if found := cached(model.source, model.revision):
         return found
     raise HdmError(
-        f"The weights of {model.source} are not on this computer. Choose it again to download them."
+        f"The weights of {model.source} are not on this computer, or have changed. "
+        "Choose it again to get them."
     )
+
+
+def full_revision(model: Model) -> str:
+    """The model's revision, or the digest of its folder if the revision only samples that folder."""
+    folders = [Path(model.source)] if Path(model.source).is_absolute() else _copies(model.source)
+    for folder in folders:
+        with suppress(OSError):  # a model that cannot be read is reported when it is used
+            if revisions.sample(folder) == model.revision:
+                return revisions.digest(folder)
+    return model.revision
 
 
 def warning(model: Model) -> str:
@@ -115,18 +125,6 @@ def _kind(config: dict[str, Any], source: str) -> ModelKind:
     )
 
 
-def _folder_revision(folder: Path) -> str:
-    """A digest of the settings and of both ends of each weights file, which is quick at any size."""
-    digest = hashlib.sha256()
-    for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
-        size = path.stat().st_size
-        with path.open("rb") as stream:
-            digest.update(f"{path.name} {size}".encode() + stream.read(2**20))
-            stream.seek(max(0, size - 2**20))
-            digest.update(stream.read())
-    return digest.hexdigest()[:40]
-
-
 def copy_into(spec: str, models: Path) -> Path:
     """Put a model where any computer finds it by name, if `models` is its machine-wide folder."""
     model = fetch(spec)
@@ -138,7 +136,7 @@ def copy_into(spec: str, models: Path) -> Path:
     draft = shutil.copytree(
         folder, target.with_name(f"{target.name}.new"), copy_function=shutil.copyfile, dirs_exist_ok=True
     )
-    (draft / _REVISION).write_text(model.revision, "ascii")
+    revisions.label_copy(draft, model.revision, original=folder)
     return draft.rename(target)
 
 
@@ -146,27 +144,31 @@ def _folder_name(source: str) -> str:
     return source.replace("/", "--")
 
 
+def _copies(source: str) -> list[Path]:
+    """The machine-wide folders that hold a model of this name."""
+    folders = (models / _folder_name(source) for models in places.model_folders())
+    return [folder for folder in folders if any(folder.glob("*.safetensors"))]
+
+
 def _revision(folder: Path) -> str:
-    """A download's is its folder's name. A copy says what it was, so that scores hold on every computer."""
-    if folder.parent not in places.model_folders():
-        return folder.name
-    return (
-        (folder / _REVISION).read_text("ascii").strip()
-        if (folder / _REVISION).exists()
-        else _folder_revision(folder)
-    )
+    """A download's is its folder's name."""
+    return revisions.of_copy(folder) if folder.parent in places.model_folders() else folder.name
 
 
 def cached(source: str, revision: str | None) -> Path | None:
     """The model in a machine-wide folder or among the user's downloads."""
-    for place in (models / _folder_name(source) for models in places.model_folders()):
-        if any(place.glob("*.safetensors")) and revision in (None, _revision(place)):
+    for place in _copies(source):
+        if revision is None or revisions.copy_holds(place, revision):
             return place
     from huggingface_hub import errors, snapshot_download
 
     try:
         folder = snapshot_download(
-            source, revision=revision, allow_patterns=_FILES, ignore_patterns=["*/*"], local_files_only=True
+            source,
+            revision=revision,
+            allow_patterns=revisions.FILES,
+            ignore_patterns=["*/*"],
+            local_files_only=True,
         )
     except errors.LocalEntryNotFoundError:
         return None
@@ -178,7 +180,7 @@ def _download(source: str) -> Path:
 
     try:
         return cached(source, None) or Path(
-            snapshot_download(source, allow_patterns=_FILES, ignore_patterns=["*/*"])
+            snapshot_download(source, allow_patterns=revisions.FILES, ignore_patterns=["*/*"])
         )
     except errors.HFValidationError:
         raise HdmError(

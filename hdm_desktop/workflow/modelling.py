@@ -14,6 +14,7 @@ from hdm_desktop.models import catalogue
 from hdm_desktop.models.messages import Describe, Find
 from hdm_desktop.models.worker import Worker as Worker
 from hdm_desktop.store import cases, outputs, settings
+from hdm_desktop.store.stored_models import stored_models
 from hdm_desktop.workflow import upkeep
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
@@ -41,6 +42,7 @@ def choose_model(project: Project, spec: str, guidance: bool = False, bits: int 
     if (model.kind is ModelKind.VLM) != guidance:
         remedy = "it cannot write guidance" if guidance else "choose it for guidance (--guidance) instead"
         raise HdmError(f"{model.source} is a {model.kind}: {remedy}.")
+    pin_revisions(project)
     _activate(project, model if guidance else _for_task(project, model).model)
     return model
 
@@ -50,6 +52,7 @@ def active_scorer(project: Project) -> tuple[int, Question | None]:
 
     A model that is asked about other labels or with other prompts than before becomes a new one here.
     """
+    pin_revisions(project)
     with project.reading() as tx:
         state = State(project, tx)
         if (model := state.model("scorer")) is None:
@@ -60,6 +63,24 @@ def active_scorer(project: Project) -> tuple[int, Question | None]:
     return state.settings["scorer"] if question.model == model else _activate(
         project, question.model
     ), question
+
+
+def pin_revisions(project: Project) -> None:
+    """Tie each model whose revision only samples its folder to all of that folder, keeping its outputs.
+
+    On a server this waits for a lead.
+    """
+    if not project.lead:
+        return
+    with project.reading() as tx:
+        stored = stored_models(tx)
+    for key, model in stored.items():
+        if model.kind is ModelKind.TABLE:
+            continue
+        revision = catalogue.full_revision(model)
+        if revision != model.revision:
+            with project.writing() as tx:
+                outputs.set_revision(tx, key, revision)
 
 
 def models(project: Project) -> Models:
