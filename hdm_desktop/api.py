@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from hdm_desktop.domain.advice import Advice
 from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.layout import Layout, Match, Scale
 from hdm_desktop.domain.task import Kind, Routing, SetMethod, Task
 from hdm_desktop.exchange.sheets import write_sheet
-from hdm_desktop.exchange.tables import AS_IT_STANDS, NOT_ASKED
+from hdm_desktop.exchange.tables import NOT_ASKED
 from hdm_desktop.workflow import advising, calibrating, importing_tables, opening, profiling, promise
 from hdm_desktop.workflow.project import Project
 
@@ -76,6 +77,7 @@ def from_arrays(
     alpha: float = 0.1,
     sets: str = "default",
     routing: str = "default",
+    scale: str | None = None,
 ) -> Study:
     """A calibrated, temporary project. Cases keep the order of the rows.
 
@@ -109,13 +111,14 @@ def from_arrays(
             *([who, *row] for who, a in (reads or {}).items() for row in _answers(task, names, a)),
         ],
     }
+    layout = Layout(match=Match.NAME, scale=Scale(scale) if scale else None)
     with ExitStack() as scratch:
         folder = Path(scratch.enter_context(tempfile.TemporaryDirectory(prefix="hdm-")))
         scratch.callback((project := opening.create(folder, task)).close)
         for what, rows in tables.items():
             if len(rows) > 1:
                 write_sheet(folder / f"{what}.csv", rows, ",")
-                importing_tables.IMPORTS[what](project, [folder / f"{what}.csv"], AS_IT_STANDS)
+                importing_tables.import_table(project, what, [folder / f"{what}.csv"], layout)
         calibrating.calibrate(project)
         return Study(project, scratch.pop_all(), tuple(names))
 

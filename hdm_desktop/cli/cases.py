@@ -1,6 +1,7 @@
 """Commands about cases: advice, guidance and signing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,9 +35,7 @@ def say_advice(advice: Advice, as_json: bool = False) -> None:
     if advice.not_ruled_out:
         lines.append(f"not ruled out: {', '.join(advice.not_ruled_out)}")
     if decision:
-        lines.append(
-            f"best answer: {', '.join(decision.labels) or NO_FINDING} ({percent(decision.probability)})"
-        )
+        lines.append(f"best answer: {decision} ({percent(decision.probability)})")
     shell.say("\n  ".join(lines))
 
 
@@ -97,10 +96,11 @@ def _advice(project: "Project", names: list[str]) -> Iterator[Advice | None]:
     return (reading.open_case(project, advising.find_case(project, name)).advice for name in names)
 
 
-def _answer(labels: list[str] | None, outcome: Outcome) -> Answer:
-    if not labels and outcome is Outcome.ANSWERED:
+def _answer(labels: list[str] | None, outcome: Outcome, other: str | None) -> Answer:
+    if not (labels or other) and outcome is Outcome.ANSWERED:
         raise HdmError(f'Give each label with --label, or --label "{NO_FINDING}".')
-    return Answer(() if list(map(fold, labels or ())) == [fold(NO_FINDING)] else tuple(labels or ()), outcome)
+    normal = list(map(fold, labels or ())) == [fold(NO_FINDING)]
+    return Answer(() if normal else tuple(labels or ()), outcome, other=other or "")
 
 
 @app.command()
@@ -110,6 +110,7 @@ def sign(
     labels: Labels = None,
     reader: Annotated[str | None, typer.Option(help="By default, whoever is logged in.")] = None,
     outcome: Outcome = Outcome.ANSWERED,
+    other: Annotated[str, typer.Option(metavar="TEXT", help="A finding that no label names.")] = "",
     unaided: Annotated[bool, typer.Option("--unaided", help="The reader has seen no advice on it.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -118,7 +119,7 @@ def sign(
 
     with shell.opened(folder, changes=True) as project:
         signer, key = project.acting_as(reader or project.actor), advising.find_case(project, case)
-        answer = _answer(labels, outcome)
+        answer = _answer(labels, outcome, other)
         if advice := signing.sign(signer, key, answer, None if unaided else next(_advice(project, [case]))):
             say_advice(advice, as_json)
 
@@ -130,13 +131,23 @@ def adjudicate(
     labels: Labels = None,
     unreadable: Annotated[bool, typer.Option("--unreadable", help="Close the case with no answer.")] = False,
     confirmed: Annotated[bool, typer.Option("--confirmed", help="It comes from CT or pathology.")] = False,
+    other: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="A finding that no label names. Beside labels, by default the readers'."
+        ),
+    ] = None,
 ) -> None:
     """Settle a case with a reference."""
     from hdm_desktop.workflow import adjudicating, advising
 
-    answer = _answer(labels, Outcome.UNREADABLE if unreadable else Outcome.ANSWERED)
+    answer = _answer(labels, Outcome.UNREADABLE if unreadable else Outcome.ANSWERED, other)
     with shell.opened(folder, changes=True) as project:
-        origin = Origin.CONFIRMED if confirmed else Origin.ADJUDICATED
-        adjudicating.set_reference(project, advising.find_case(project, case), answer, origin)
+        key = advising.find_case(project, case)
+        if other is None and answer.labels:
+            answer = replace(answer, other=adjudicating.other_finding(project, key))
+        adjudicating.set_reference(
+            project, key, answer, Origin.CONFIRMED if confirmed else Origin.ADJUDICATED
+        )
         for advice in advising.advise(project, [case]):
             say_advice(advice)

@@ -9,8 +9,7 @@ import typer
 from hdm_desktop.cli import shell
 from hdm_desktop.cli.shell import ProjectPath
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.layout import Layout, Meaning
-from hdm_desktop.domain.words import count
+from hdm_desktop.domain.layout import Layout, Match, Meaning, Scale
 
 app = typer.Typer()
 
@@ -44,38 +43,48 @@ def import_(
     blank: Annotated[Meaning | None, typer.Option(help="What an empty cell means.")] = None,
     uncertain: Annotated[Meaning | None, typer.Option(help="What -1 means.")] = None,
     reader: Annotated[str, typer.Option(help="Who read a table that names nobody.")] = "",
-    preview: Annotated[
-        bool, typer.Option("--preview", help="Show how a table is read; import nothing.")
+    match: Annotated[
+        Match | None,
+        typer.Option(
+            help="What of a row must fit an image: its whole path, the stem alone, or the case's name."
+        ),
+    ] = None,
+    replace_patients: Annotated[
+        bool, typer.Option("--replace-patients", help="Tables' patient ids replace those in images' headers.")
     ] = False,
+    scale: Annotated[Scale | None, typer.Option(help="What the scores are.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Say what it would do; import nothing.")] = False,
 ) -> None:
     """Import images, or tables of scores, reads, references or who is eligible."""
     from hdm_desktop.workflow import importing_tables as tables
+    from hdm_desktop.workflow.import_plan import Imported
 
-    if any("=" not in pair for pair in column or ()) or (preview and what == "images"):
-        raise HdmError('--column takes "HEADING=MEANING", and --preview takes a table.')
-    layout = Layout(
-        {pair.rpartition("=")[0]: pair.rpartition("=")[2] for pair in column or ()},
-        blank,
-        uncertain,
-        reader.strip(),
-    )
+    if any("=" not in pair for pair in column or ()):
+        raise HdmError('--column takes "HEADING=MEANING".')
+    columns = {pair.rpartition("=")[0]: pair.rpartition("=")[2] for pair in column or ()}
+    layout = Layout(columns, blank, uncertain, reader.strip(), match, replace_patients, scale, extend)
+
+    def announce(planned: Imported) -> None:
+        shell.note(planned.plan)
+
     with shell.opened(folder, changes=not preview) as project, shell.progress_bar() as progress:
-        result: tables.Imported
-        if preview:
-            for found in (tables.preview(project, what, path, layout) for path in paths):
-                shell.say_table([found.headings, [f"[{meaning}]" for meaning in found.taken_as], *found.rows])
-                shell.say(found.problem or f"{count(found.total, 'row')}, ready to import.")
-            return
+        result: Imported
         if what == "images":
             from hdm_desktop.workflow.importing_images import import_images
 
-            result = import_images(project, paths, copy, progress)
-        elif what == "scores":
-            result = tables.import_scores(project, paths, layout, extend)
+            result = import_images(project, paths, copy, progress, layout, announce, preview)
+        elif preview:
+            for found in (tables.first_rows(project, path, layout) for path in paths):
+                shell.say_table([found.headings, [f"[{meaning}]" for meaning in found.taken_as], *found.rows])
+            try:
+                result = tables.foresee(project, what, paths, layout)
+            except HdmError as error:
+                shell.say(error)
+                return
         else:
-            result = tables.IMPORTS[what](project, paths, layout)
-    shell.notes(result.notes)
-    shell.say(result)
+            result = tables.import_table(project, what, paths, layout, announce)
+        shell.notes(result.notes)
+        shell.say(f"{result.plan}\nReady to import." if preview else result)
 
 
 @app.command()
@@ -128,7 +137,7 @@ def calibrate(
 
 @app.command()
 def export(
-    what: Literal["reads", "references", "decisions", "report", "trail", "names"],
+    what: Literal["reads", "references", "decisions", "report", "trail", "changes", "names"],
     folder: ProjectPath,
     out: Path,
     format_: Annotated[
@@ -146,7 +155,7 @@ def export(
     ] = None,
     reader: Annotated[str, typer.Option(metavar="NAME", help="Only this reader's reads.")] = "",
 ) -> None:
-    """Write answers as a table, boxes, DICOM SR or PDF; the quality report; or the audit trail."""
+    """Write answers as a table, boxes, DICOM SR or PDF; the quality report; the audit trail; or changed answers."""
     from hdm_desktop.domain.exports import Scope
     from hdm_desktop.workflow import exporting
 

@@ -23,6 +23,8 @@ def readers(folder: ProjectPath, as_json: AsJson = False) -> None:
             shell.say_json(profile.as_json())
     else:
         shell.say_table([profiling.HEADER, *(profile.cells() for profile in found)])
+        for warning in filter(None, (profile.warning for profile in found)):
+            shell.say(f"Warning: {warning}")
 
 
 @app.command()
@@ -79,11 +81,15 @@ def assign(
 @app.command()
 def status(folder: ProjectPath) -> None:
     """Print progress, queues, the reads still needed and what the sets promise."""
-    from hdm_desktop.workflow import overview, promise
+    from hdm_desktop.workflow import changes, overview, promise
 
     with shell.opened(folder) as project:
         found, made = overview.overview(project), promise.promise(project)
     shell.say(f"{found}\n{made.sentence} {made.warning}".strip())
+    if found.changes:
+        shell.say(f"{changes.summary(found.changes)} List them with: hdm export changes PROJECT changes.csv")
+    for warning in found.warnings:
+        shell.say(f"Warning: {warning}")
     if found.members:
         shell.say_table([overview.header(project.shared), *(m.cells(project.shared) for m in found.members)])
 

@@ -120,8 +120,13 @@ def shortfall(task: Task, fitting: Ints, held_out: Ints, held_out_patients: Ints
     return max(0, math.ceil(2 * max(FEWEST_TO_FIT - len(np.unique(fitting)), for_thresholds)))
 
 
-def calibrate(task: Task, fitting: Sample, held_out: Sample, per_label: bool) -> Calibration:
-    """Fit on one sample and set thresholds on the other. `per_label`: outputs start with scores."""
+def calibrate(
+    task: Task, fitting: Sample, held_out: Sample, per_label: bool, logits: bool = False
+) -> Calibration:
+    """Fit on one sample and set thresholds on the other.
+
+    `per_label`: outputs start with scores. Those are `logits` if that is known, or if any lies outside 0 to 1.
+    """
     if np.intersect1d(fitting.patients, held_out.patients).size:
         raise ValueError("a patient is on both sides of the split")
     skip = len(task.labels) * per_label
@@ -129,7 +134,7 @@ def calibrate(task: Task, fitting: Sample, held_out: Sample, per_label: bool) ->
         fitting.outputs[:, :skip],
         [sample.outputs[:, skip:] for sample in (fitting, held_out)],
     )
-    bounded = per_label and is_bounded(scores)
+    bounded = per_label and not logits and is_bounded(scores)
     features = score_features(scores, task.single, bounded) if per_label else fitting.outputs
     head, out_of_fold = fit_head(features, fitting.ticks, fitting.patients, task.single, per_label)
     raw = unit_scores(scores, task.single, bounded) if per_label else out_of_fold

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hdm_desktop.decide import selection
+from hdm_desktop.decide import selection, trust
 from hdm_desktop.decide.arrays import Bools, Floats, Ints, as_answers, as_questions, one_hot
 from hdm_desktop.decide.calibration import Calibration, Sample
 from hdm_desktop.decide.deferral import train_on_simulated_readers
@@ -113,7 +113,8 @@ def prepare(
     model, old = as_questions(p, task.single), votes.of_cases(known)
     base_rates = fit_judge(old, truth[known], model[known], readers, task.single).base_rates
     counts = count(old, one_hot(truth[known][old.case], model.shape[-1]).astype(float), readers)
-    policy = Policy(task, counts, np.zeros_like(counts), base_rates, Fusion())
+    trusted = trust.proven(old, truth[known][old.case], readers, model.shape[-1])
+    policy = Policy(task, counts, np.zeros_like(counts), base_rates, Fusion(), trusted=trusted)
     if calibration:
         fusion = Fusion(fit_weights(model[known], base_rates, old, truth[known], task))
         rejector = train_on_simulated_readers(model[known], truth[known], policy.competence)

@@ -34,6 +34,7 @@ class Policy:
     cut: float = -NEVER
     ratings: Floats | None = None
     team: Bools | None = None  # who may be asked; by default everyone
+    trusted: Bools | None = None  # who may settle a case alone; by default everyone
 
     @cached_property
     def confusion(self) -> Floats:
@@ -49,9 +50,12 @@ class Policy:
         return Competence.of(*competence(self.counts + self.estimated, self.ratings))
 
     def stand(
-        self, model: Floats, flagged: Bools, votes: Votes, others_left: Bools
+        self, model: Floats, flagged: Bools, votes: Votes, others_left: Bools, set_aside: Votes | None = None
     ) -> tuple[Floats, Standing]:
-        """The posterior and standing of N cases. `others_left` marks those with a reader still to ask."""
+        """The posterior and standing of N cases. `others_left` marks those with a reader still to ask.
+
+        Votes that are `set_aside` are not among `votes`. They are no evidence, and can only object.
+        """
         posterior = self.fusion.posterior(model, self.base_rates, self.confusion, votes)
         tally, method = votes.tally(len(model), model.shape[-1]), self.task.routing
         read, verdict = tally.any(axis=(1, 2)), None
@@ -61,7 +65,10 @@ class Policy:
             method is Routing.IFD
         ):  # the reader's answer stands; further reads come only from the safety rules
             verdict = selection.majority(votes, posterior, np.ones(model.shape, bool))
-        standing = routing.stand(self.task, posterior, tally, model, flagged, verdict)
+        shape = len(model), model.shape[-1]
+        trusted = None if self.trusted is None else votes[self.trusted[votes.reader]].tally(*shape)
+        objecting = set_aside.tally(*shape) if set_aside else None
+        standing = routing.stand(self.task, posterior, tally, model, flagged, verdict, trusted, objecting)
         if method is Routing.GREEDY:
             standing.why[others_left] = Why.EVERYONE
         elif method is Routing.IFD and self.rejector:
@@ -110,7 +117,7 @@ def replay(
     while True:
         left = pool.per_case(~asked, cases) > 0
         posterior, standing = policy.stand(model, flagged, pool[asked], left)
-        open_ = left & (standing.why != Why.SURE)
+        open_ = left & ~np.isin(standing.why, (Why.SURE, Why.OUTVOTED))
         if not open_.any():
             return standing, asked
         waiting = np.flatnonzero(~asked & open_[pool.case])

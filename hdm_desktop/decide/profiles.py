@@ -51,16 +51,21 @@ def count(votes: Votes, truth: Floats, readers: int) -> Floats:
     return np.stack(sums, axis=2)[..., 1:].astype(float)
 
 
-def tabulate(votes: Votes, references: Ints, model: Floats, judge: Judge) -> Floats:
+def tabulate(
+    votes: Votes, references: Ints, model: Floats, judge: Judge, set_aside: Bools | None = None
+) -> Floats:
     """Counts of shape (R, 2, 3, Q, C, C), by reader, unaided or aided, and `Basis`.
 
     `references` is (M, Q): each vote's independent reference, or -1. `model` is (N, Q, C), nan where the
     model has no opinion. Without a reference, truth is estimated from p(x) and other people's unaided
     votes, and only where there is such a vote: otherwise whoever copies the model would rank first.
-    A reader has at most one unaided and one aided vote on a case.
+    A reader has at most one unaided and one aided vote on a case. The (M,) votes that are `set_aside` are
+    scored, and score nobody.
     """
     readers, _, classes, _ = judge.confusion.shape
     asked = (votes.answers >= 0) & ~votes.aided[:, None]
+    if set_aside is not None:
+        asked &= ~set_aside[:, None]
     own = log(votes.likelihoods(judge.confusion)) * asked[..., None]
     pairs, pair = np.unique(votes.case * readers + votes.reader, return_inverse=True)
 

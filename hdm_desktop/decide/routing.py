@@ -25,6 +25,8 @@ class Why(IntEnum):
     CRITICAL_TICKED = auto()  # a reader ticked a critical label that would be voted away
     EVERYONE = auto()  # greedy selection waits for every reader
     CRITICAL_LIKELY = auto()  # the only reader left out a critical label that the model holds likely
+    OUTVOTED = auto()  # it would settle on an answer that most of its readers rejected
+    UNPROVEN = auto()  # the answer rests on one reader who is not trusted to settle cases alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +40,22 @@ class Standing:
 
 
 def stand(
-    task: Task, posterior: Floats, tally: Floats, model: Floats, flagged: Bools, verdict: Ints | None = None
+    task: Task,
+    posterior: Floats,
+    tally: Floats,
+    model: Floats,
+    flagged: Bools,
+    verdict: Ints | None = None,
+    trusted: Floats | None = None,
+    set_aside: Floats | None = None,
 ) -> Standing:
     """Judge (N, Q, C) posteriors, given the votes for each answer, p(x) (nan with no set) and the sets.
 
+    `trusted` tallies those of the votes whose readers may settle a case alone; by default all. `set_aside`
+    tallies further votes, which support nothing but still object.
+
     Another method may pass its own (N, Q) `verdict`, which then needs no particular probability. The rules
-    that a reader gave the answer, and those on critical labels, hold under every method.
+    on who gave the answer, and those on critical labels, hold under every method.
     """
     labels, single, classes = len(task.labels), task.single, posterior.shape[-1]
 
@@ -55,15 +67,23 @@ def stand(
     favourite = posterior.argmax(axis=-1) if verdict is None else verdict
     best = as_ticks(favourite, labels, single)
     # Voting a critical finding away takes two readers against it, and more against than for.
-    contested = critical & ~best & (ticks > 0) & (reads - ticks < np.maximum(2, ticks + 1))
+    every_vote = tally if set_aside is None else tally + set_aside
+    all_ticks = per_label(every_vote)
+    contested = critical & ~best & (all_ticks > 0) & (reads - ticks < np.maximum(2, all_ticks + 1))
     overlooked = critical & (ticks == 0) & (reads == 1) & (per_label(model) >= LIKELY)
     answers = favourite if single else (best | contested).astype(int)
     chosen = one_hot(answers, classes)
     certainty = (posterior * chosen).sum(axis=-1)
-    unsure, unsupported = certainty < task.settle_at, (tally * chosen).sum(axis=-1) == 0
+    unsure = certainty < task.settle_at
+    support = (tally * chosen).sum(axis=-1)
+    unsupported = support == 0
+    outvoted = 2 * (every_vote * chosen).sum(axis=-1) < every_vote.sum(axis=-1)
+    vouched = support if trusted is None else (trusted * chosen).sum(axis=-1)
+    unproven = (support < 2) & (vouched == 0)
     if single:  # the labels in question are the two likeliest, or the set while nobody has read
         pair = per_label(posterior) >= np.sort(per_label(posterior), axis=1)[:, [-2]]
-        unsure, unsupported = unsure & pair, unsupported & best
+        unsure = unsure & pair
+        unsupported, outvoted, unproven = (holds & best for holds in (unsupported, outvoted, unproven))
     unread, has_set = ~reads.any(axis=1), ~np.isnan(model[:, 0, 0])
     open_ = flagged | unsure if single else (flagged != best) | unsure
     model_unsure = (unsure | (flagged != best)).any(axis=1)
@@ -75,6 +95,8 @@ def stand(
         (Why.CRITICAL_LIKELY, overlooked.any(axis=1), overlooked),
         (Why.IN_DOUBT, unsure.any(axis=1) & (verdict is None), unsure),
         (Why.UNSUPPORTED, unsupported.any(axis=1), unsupported),
+        (Why.OUTVOTED, outvoted.any(axis=1), outvoted),
+        (Why.UNPROVEN, unproven.any(axis=1), np.zeros_like(best)),
     ]
     why = np.select([holds for _, holds, _ in rules], [int(why) for why, _, _ in rules], int(Why.SURE))
     doubtful = np.select([holds[:, None] for _, holds, _ in rules], [about for _, _, about in rules], False)

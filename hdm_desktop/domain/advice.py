@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from hdm_desktop.domain.records import Answer
+from hdm_desktop.domain.words import listing
+
 
 class Action(StrEnum):
     CONFIRM = "confirm"
@@ -22,8 +25,26 @@ class Route:
 
 @dataclass(frozen=True)
 class Decision:
+    """`other` holds the findings that no label names. It makes the case abnormal."""
+
     labels: tuple[str, ...]
     probability: float
+    other: str = ""
+    not_asked: tuple[str, ...] = ()
+
+    @property
+    def normal(self) -> bool:
+        return not (self.labels or self.other or self.not_asked)
+
+    def __str__(self) -> str:
+        if self.not_asked and not (self.labels or self.other):
+            return f"None of the labels asked (not asked: {listing(self.not_asked)})"
+        return str(Answer(self.labels, other=self.other))
+
+    def as_json(self) -> dict[str, Any]:
+        extras = {"other_finding": self.other, "not_asked": list(self.not_asked)}
+        said = {name: value for name, value in extras.items() if value}
+        return {"labels": list(self.labels), "probability": self.probability, **said}
 
 
 @dataclass(frozen=True)
@@ -47,7 +68,7 @@ class Advice:
             "set": None if self.flagged is None else list(self.flagged),
             "not_ruled_out": list(self.not_ruled_out),
             "route": {"action": route.action.value, "readers": list(route.readers), "reason": route.reason},
-            "decision": decision and {"labels": list(decision.labels), "probability": decision.probability},
+            "decision": decision and decision.as_json(),
             "scores": dict(self.scores),
             "audit": self.audit,
             "caveat": self.caveat,

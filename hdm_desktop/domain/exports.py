@@ -69,7 +69,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Export:
-    """Three views of a project, each made when it is called. `quality` is the report's."""
+    """Three views of a project, each made when it is called. `quality` is the report's.
+
+    An exporter that leaves some of `cases` out tells `left_out` how many, and why ("with no image").
+    """
 
     kind: str
     task: Task
@@ -78,3 +81,4 @@ class Export:
     table: Callable[[], Table]
     cases: Callable[[], list[CaseRecord]]
     quality: Callable[[], list[Section]]
+    left_out: Callable[[int, str], None] = lambda _number, _why: None

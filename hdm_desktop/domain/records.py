@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from hdm_desktop.domain.task import NO_FINDING
 
+SOME_OTHER_FINDING = "another finding"  # where its text may not be shown
 SIDES = ("left", "right", "both")
 LATERAL_VIEWS = {"LL", "RL", "LAT", "LATERAL"}
 
@@ -98,6 +99,7 @@ class ImageFile:
     body_part: str = ""
     view: str = ""
     date: str = ""  # as DICOM writes it
+    identity: str | None = ""  # see `patients.identity`; None where the header has not been read for it
 
     @property
     def lateral(self) -> bool:

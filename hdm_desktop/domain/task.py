@@ -79,6 +79,11 @@ class Task:
         """The probability, on every label, at which a case may settle."""
         return self.settle or (0.9 if self.single else 0.6)
 
+    @property
+    def min_seconds(self) -> float:
+        """Nobody looks at an image in less. One label can be told at a glance; several findings cannot."""
+        return 0.5 if self.single else 1.5
+
     def among(self, classes: Sequence[str]) -> tuple[str, ...]:
         """Each label as a model's classes spell it, or "" where they lack it."""
         own = {fold_label(name): name for name in classes}

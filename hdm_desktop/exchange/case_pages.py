@@ -12,7 +12,6 @@ from matplotlib.patches import Rectangle
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.errors import HdmError, ImageError
 from hdm_desktop.domain.exports import CaseRecord, Export
-from hdm_desktop.domain.records import Answer
 from hdm_desktop.domain.words import percent
 from hdm_desktop.exchange.plots import INK, MUTED, plain_text
 from hdm_desktop.imaging import files
@@ -89,8 +88,7 @@ def _paragraphs(case: CaseRecord) -> Iterator[tuple[str, bool]]:
     advice = case.advice
     settled = advice.decision if advice.route.action is Action.SETTLED else None
     yield "Decision", True
-    # Labels alone: an "other finding" is one reader's, and stands with their read.
-    yield f"{Answer(settled.labels) if settled else 'Not settled'}. {advice.route.reason}", False
+    yield f"{settled or 'Not settled'}. {advice.route.reason}", False
     yield "", False
     yield "Signed reads" if case.reads else "Nobody has signed a read", True
     for read in case.reads:

@@ -13,15 +13,19 @@ from hdm_desktop.imaging import files
 def write(export: Export, out: Path) -> None:
     """Frames with a box, and images with no finding. A finding that nobody boxed would pass for background."""
     labels, images, annotations = export.task.labels, list[dict[str, Any]](), list[dict[str, Any]]()
+    no_image = no_box = 0
     for case in export.cases():
-        findings = _findings(export, case)
+        findings, other, before = _findings(export, case), _other_finding(export, case), len(images)
+        normal = findings == [] and not other and not _partly_asked(export, case)
         boxes = [
             (r.reader, box) for r in case.reads for box in r.answer.boxes if box.label in (findings or ())
         ]
         for number, file in enumerate(case.images):
             own = [(reader, box) for reader, box in boxes if box.image == file.sha256]
-            for frame in [0] if findings == [] else sorted({box.frame for _, box in own}):
+            for frame in [0] if normal else sorted({box.frame for _, box in own}):
                 image = {"id": len(images) + 1, "case": case.name, "frame": frame, "labels": findings}
+                if other:
+                    image["other_finding"] = other
                 images.append(image := image | _describe(export, case, number, file))
                 for reader, box in own:
                     if box.frame == frame:
@@ -29,6 +33,10 @@ def write(export: Export, out: Path) -> None:
                         annotations.append(
                             links | {"category_id": labels.index(box.label) + 1} | _shape(box, image)
                         )
+        no_image += not case.images
+        no_box += bool(case.images) and len(images) == before
+    export.left_out(no_image, "with no image")
+    export.left_out(no_box, "with no box, and not known to be normal")
     document = {
         "info": {"description": f"{export.task.name}: boxes drawn by readers", "synthetic": export.synthetic},
         "licenses": [],
@@ -49,6 +57,16 @@ def _findings(export: Export, case: CaseRecord) -> list[str] | None:
         if answers
         else None
     )
+
+
+def _other_finding(export: Export, case: CaseRecord) -> str:
+    if export.kind == "decisions":
+        return case.advice.decision.other if case.advice.decision else ""
+    return "; ".join(sorted({read.answer.other for read in case.reads} - {""}))
+
+
+def _partly_asked(export: Export, case: CaseRecord) -> bool:
+    return export.kind == "decisions" and bool(case.advice.decision and case.advice.decision.not_asked)
 
 
 def _describe(export: Export, case: CaseRecord, number: int, file: ImageFile) -> dict[str, Any]:

@@ -29,7 +29,9 @@ _OF_THE_PATIENT = (
 
 def write(export: Export, out: Path) -> None:
     """One read into a .dcm file, or any number into a folder."""
-    found = [(case, read) for case in export.cases() if case.images for read in case.reads]
+    cases = export.cases()
+    export.left_out(sum(not case.images for case in cases), "with no image")
+    found = [(case, read) for case in cases if case.images for read in case.reads]
     if not found:
         raise HdmError("There is no signed read of an image to report.")
     if out.suffix.lower() != ".dcm":

@@ -36,12 +36,16 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Scores(Table):
+    """`in_percent`: the cells had a percent sign, and `scores` are the shares that they mean."""
+
     scores: NDArray[np.float32]
+    in_percent: bool
 
 
 @dataclass(frozen=True, eq=False)
 class References(Table):
     ticks: NDArray[np.int8]
+    others: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,6 @@ class Reads(References):
     readers: list[str]
     aided: list[bool]
     outcomes: list[Outcome]
-    others: list[str]
     remarks: list[str]
     sides: list[dict[str, str]]
 
@@ -64,18 +67,15 @@ def read_scores(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> Scores
     common = _common(sheet, task, layout)
     if missing := [label for label in task.labels if fold_label(label) not in sheet.columns]:
         raise HdmError(f"{sheet.name} has no column for {listing(missing)}. Scores need one for every label.")
-    table = Scores(
-        *common, np.array([_parse(sheet, fold_label(label), _number) for label in task.labels], np.float32).T
-    )
-    _refuse_conflicts(table, [row.tobytes() for row in table.scores])
-    return table
+    columns = [fold_label(label) for label in task.labels]
+    scores = np.array([_parse(sheet, column, _number) for column in columns], np.float32).T
+    return Scores(*common, scores, sheet.column(columns[0])[0].endswith("%"))
 
 
 def read_references(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> References:
     sheet = read_sheet(path, layout.columns)
-    table = References(*_common(sheet, task, layout), _ticks(sheet, task, layout, [True] * len(sheet.rows)))
-    _refuse_conflicts(table, [row.tobytes() for row in table.ticks])
-    return table
+    common, ticks = _common(sheet, task, layout), _ticks(sheet, task, layout, [True] * len(sheet.rows))
+    return References(*common, ticks, sheet.names("other finding", required=False))
 
 
 def read_reads(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> Reads:
@@ -90,19 +90,16 @@ def read_reads(path: Path, task: Task, layout: Layout = AS_IT_STANDS) -> Reads:
     table = Reads(
         *common,
         ticks,
+        others,
         readers,
         aided,
         outcomes,
-        others,
         remarks,
         _parse(sheet, "sides", lambda cell: _sides(cell, task)),
     )
     for row, sides in enumerate(table.sides):
         if sides and any(ticks[row, task.labels.index(label)] != 1 for label in sides):
             raise sheet.error(row, "sides", "a side is given for a label that is not ticked")
-    _refuse_conflicts(
-        table, [row.tobytes() for row in ticks], list(zip(map(fold, readers), aided, strict=True))
-    )
     return table
 
 
@@ -145,26 +142,32 @@ def _unknown_columns(sheet: Sheet, task: Task) -> list[str]:
 
 
 def _ticks(sheet: Sheet, task: Task, layout: Layout, answered: Sequence[bool]) -> NDArray[np.int8]:
-    """(N, L) ticks from a `label` column or one column per label. A row with no answer is all -1."""
+    """(N, L) ticks from a `label` column, one column per label, or both. A row with no answer is all -1."""
     names = [fold_label(label) for label in task.labels]
     ticks = np.full((len(answered), len(names)), -1, np.int8)
     rows = np.flatnonzero(answered).tolist()
     missing = [label for label, name in zip(task.labels, names, strict=True) if name not in sheet.columns]
-    if "label" in sheet.columns and len(missing) == len(names):
-        if rows:
-            ticks[rows] = _parse(sheet, "label", lambda cell: _listed(cell, task, layout), rows)
-        return ticks
-    if len(missing) == len(names):
+    listed = "label" in sheet.columns
+    if not listed and len(missing) == len(names):
         raise HdmError(f'{sheet.name} has neither a "label" column nor a column for each label of the task.')
-    if missing and (unknown := _unknown_columns(sheet, task)):
+    if missing and not listed and (unknown := _unknown_columns(sheet, task)):
         raise HdmError(
             f"{sheet.name} has no column for {listing(missing)}, but has {listing(unknown)}. Say what each such "
             f'column is, as in --column "{unknown[0]}={missing[0]}" or "{unknown[0]}=ignore".'
         )
+    if listed and rows:
+        parse = _listed if missing else _listed_if_labels
+        ticks[rows] = _parse(sheet, "label", lambda cell: parse(cell, task, layout), rows)
     for at, name in enumerate(names):
         if name in sheet.columns:
-            ticks[rows, at] = _parse(sheet, name, lambda cell: _tick(cell, layout), rows)
-    for row in rows if task.single else ():
+            own = np.array(_parse(sheet, name, lambda cell: _tick(cell, layout), rows), np.int8)
+            denied = (own == 0) & (ticks[rows, at] == 1)
+            if denied.any():
+                raise sheet.error(
+                    rows[denied.argmax()], name, 'this says no, and the "label" column names it'
+                )
+            ticks[rows, at] = np.where(ticks[rows, at] == 1, 1, own)
+    for row in rows if task.single and len(missing) < len(names) else ():
         if (ticks[row] == 1).sum() != 1:
             raise sheet.error(row, "case", "a single-label task takes exactly one label in each row")
     return ticks
@@ -224,14 +227,22 @@ def _listed(cell: str, task: Task, layout: Layout) -> list[int]:
     return [int(label in present) for label in task.labels]
 
 
+def _listed_if_labels(cell: str, task: Task, layout: Layout) -> list[int]:
+    """Beside a column for every label, a `label` column may hold anything."""
+    try:
+        return _listed(cell, task, layout)
+    except HdmError:
+        return [-1] * len(task.labels)
+
+
 def _number(cell: str) -> float:
     try:
-        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        value = float(cell.removesuffix("%").replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         value = math.nan
     if not abs(value) < 1e30:
         raise HdmError(f'"{cell}" is not a number' if cell else "the cell is empty")
-    return value
+    return value / 100 if cell.endswith("%") else value
 
 
 def _outcome(cell: str) -> Outcome:
@@ -239,18 +250,3 @@ def _outcome(cell: str) -> Outcome:
         return Outcome(fold(cell) or Outcome.ANSWERED)
     except ValueError:
         raise HdmError(f'"{cell}" is not {listing(list(Outcome), "or")}') from None
-
-
-def _refuse_conflicts(table: Table, values: Sequence[bytes], by: Sequence[object] | None = None) -> None:
-    """A repeated row is harmless, but two that disagree leave no way to tell which is meant."""
-    first: dict[object, int] = {}
-    patient: dict[str, int] = {}
-    for row, case in enumerate(map(fold, table.cases)):
-        other = first.setdefault((case, by[row] if by else None), row)
-        if values[other] != values[row]:
-            raise table.sheet.error(row, "case", f"line {table.sheet.lines[other]} gives it another answer")
-        if table.patients[row]:
-            other = patient.setdefault(case, row)
-            if fold(table.patients[other]) != fold(table.patients[row]):
-                problem = f"line {table.sheet.lines[other]} gives this case another patient"
-                raise table.sheet.error(row, "patient", problem)

@@ -72,4 +72,4 @@ class Exporter:
     about: str
     write: Callable[[Export, Path], None]
     ending: str = ""
-    kinds: tuple[str, ...] = ("decisions", "reads", "references", "trail", "names")
+    kinds: tuple[str, ...] = ("decisions", "reads", "references", "trail", "changes", "names")

@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from hdm_desktop.domain.errors import ImageError
+from hdm_desktop.domain.names import parts
 from hdm_desktop.imaging.files import MAX_BYTES
 
 MAX_MEMBERS, MAX_UNPACKED = 200_000, 200 * 2**30
@@ -16,19 +17,21 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip"
 
 
-def unpack(archive: Path, into: Path) -> list[Path]:
-    """Each member in a folder of its own, so that no name can escape or collide. Inner archives stay packed."""
+def unpack(archive: Path, into: Path) -> dict[Path, PurePosixPath]:
+    """Each member's file, and its path in the archive. Inner archives stay packed.
+
+    The files are numbered, so that no name can escape or collide.
+    """
     try:
         with zipfile.ZipFile(archive) as packed:
             members = sorted(packed.infolist(), key=lambda member: member.filename)
             _check(members, archive, into)
-            found = []
+            found = {}
             for number, member in enumerate(members):
-                name = PurePosixPath(member.filename.replace("\\", "/")).name.replace(":", "_")
-                if name and not (member.is_dir() or name.startswith(".")):
-                    found.append(into / str(number) / name[-100:])
-                    found[-1].parent.mkdir(parents=True)
-                    with packed.open(member) as source, found[-1].open("wb") as target:
+                path = PurePosixPath(*parts(member.filename.replace(":", "_")))
+                if path.name and not (member.is_dir() or path.name.startswith(".")):
+                    found[file := into / str(number)] = path
+                    with packed.open(member) as source, file.open("wb") as target:
                         shutil.copyfileobj(source, target)
             return found
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:

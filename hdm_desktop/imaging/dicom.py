@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pydicom.multival import MultiValue
 from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import pixel_array
 
+from hdm_desktop.domain import patients
 from hdm_desktop.domain.errors import ImageError
 from hdm_desktop.imaging import annotations, codecs
 from hdm_desktop.imaging.picture import Picture, Pixels, Rescale, Table, Voi, Window, check_size, full_range
@@ -42,7 +44,23 @@ def describe(data: bytes) -> dict[str, str]:
     found = {name: str(dataset.get(keyword) or "").strip() for name, keyword in fields.items()}
     for name, keyword in (("body_part", "BodyPartExamined"), ("view", "ViewPosition")):
         found[name] = str(dataset.get(keyword) or "").strip().upper()
-    return found
+    return found | {"identity": patients.identity(*_particulars(dataset))}
+
+
+def read_particulars(path: Path, patient: str) -> tuple[str, ...]:
+    """The issuer, name and birth date that a file's header gives, if it is still this patient's."""
+    try:
+        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        if str(header.get("PatientID") or "").strip() == patient:
+            return _particulars(header)
+    except Exception:  # pydicom raises every kind of exception on damaged input
+        pass
+    return "", "", ""
+
+
+def _particulars(dataset: Dataset) -> tuple[str, ...]:
+    keywords = "IssuerOfPatientID", "PatientName", "PatientBirthDate"
+    return tuple(str(dataset.get(keyword) or "").strip() for keyword in keywords)
 
 
 def size(data: bytes) -> tuple[int, int]:

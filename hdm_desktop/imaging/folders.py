@@ -12,14 +12,16 @@ MAX_FILES = 2_000_000
 _REMOVABLE_MOUNTS = ("/media", "/run/media", "/Volumes", "/cdrom", "/mnt/cdrom")
 
 
-def walk(paths: Sequence[Path]) -> list[Path]:
-    """Every file under these paths in a fixed order, hidden ones left out."""
-    found: list[Path] = []
+def walk(paths: Sequence[Path]) -> list[tuple[Path, Path]]:
+    """Every file under these paths in a fixed order, hidden ones left out, each with the folder that was given."""
+    found: list[tuple[Path, Path]] = []
     for path in paths:
         if not path.exists():
             raise HdmError(f"{path} does not exist.")
-        for file in _files((path.parent if path.name.upper() == INDEX else path).absolute()):
-            found.append(file)
+        given = Path(os.path.normpath((path.parent if path.name.upper() == INDEX else path).absolute()))
+        root = given if given.is_dir() else given.parent
+        for file in _files(given):
+            found.append((file, root))
             if len(found) > MAX_FILES:
                 raise HdmError(f"That is more than the limit of {MAX_FILES:,} files in one import.")
     return found

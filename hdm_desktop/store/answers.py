@@ -1,27 +1,27 @@
 """Reads and references, which are only ever added to, and who has been shown advice.
 
-A row names the ids of the rows that it supersedes, so the current ones are those that none names. Two
-copies of a project can each supersede the same row; merged, that is a conflict, and both rows stay current.
+A row names the ids of the rows that it supersedes, and `domain.ranks` says which are current. Two copies of a
+project can each supersede the same row; merged, that is a conflict, and both rows stay current.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from hdm_desktop.domain import ranks
 from hdm_desktop.domain.records import Origin, Outcome
 from hdm_desktop.store import pending, sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import exposures, reads, references, rests_on
 
-Row = TypeVar("Row", bound=Any)
 _ID_BITS = 32
 
 
 class ReadRow(NamedTuple):
-    """Of one reader's reads of a case, the one with the highest `rank` is the latest."""
+    """Of one reader's reads of a case, a signed one stands over any imported, and then the highest `rank`."""
 
     key: int
     case: int
@@ -31,6 +31,10 @@ class ReadRow(NamedTuple):
     aided: bool
     acknowledged: bool
     rank: int
+    origin: str
+    outcome: str
+    other: str
+    seconds: float | None
 
 
 class ReferenceRow(NamedTuple):
@@ -41,6 +45,7 @@ class ReferenceRow(NamedTuple):
     origin: str
     id: str
     supersedes: str
+    other: str | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class NewRead:
     sides: Mapping[str, str] | None = None
     advice: Mapping[str, Any] | None = None
     advice_shown_at: str | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,12 +76,7 @@ class NewReference:
     present: str
     origin: Origin
     rests_on: Sequence[int] = ()
-
-
-def current(rows: Sequence[Row]) -> list[Row]:
-    """Those of one case's rows that no other supersedes."""
-    superseded = {id_ for row in rows for id_ in row.supersedes.split()}
-    return [row for row in rows if row.id not in superseded]
+    other: str | None = None
 
 
 def load_reads(tx: Tx, keys: sql.Keys = None) -> list[ReadRow]:
@@ -98,7 +99,8 @@ def read_details(tx: Tx, keys: Sequence[int]) -> dict[int, Any]:
 
 def lineages(tx: Tx, keys: sql.Keys) -> dict[tuple[int, int], list[Any]]:
     """For each case and reader, all of their reads."""
-    columns = reads.c["key", "id", "case", "reader", "supersedes", "rank", "asked", "present"]
+    lineage = reads.c["key", "id", "case", "reader", "supersedes", "rank", "origin"]
+    columns = [*lineage, *reads.c["asked", "present", "aided", "outcome", "other", "note", "sides"]]
     found = defaultdict(list)
     for row in tx.execute(sa.select(*columns).where(sql.among(reads.c.case, keys))).all():
         found[row.case, row.reader].append(row)
@@ -106,7 +108,7 @@ def lineages(tx: Tx, keys: sql.Keys) -> dict[tuple[int, int], list[Any]]:
 
 
 def add_reads(tx: Tx, new: Sequence[NewRead], actor: str) -> int:
-    """Add the reads whose ids are new, each superseding that reader's read of the case. Returns how many."""
+    """Add the reads whose ids are new, each superseding what its rank may. Returns how many."""
     earlier, stamp, rows = (
         lineages(tx, sorted({read.case for read in new})),
         {"actor": actor, "at": sql.now()},
@@ -118,14 +120,23 @@ def add_reads(tx: Tx, new: Sequence[NewRead], actor: str) -> int:
             # The generation, then the id: an order that every copy of the project agrees on.
             generation = 1 + max((row.rank >> _ID_BITS for row in before), default=-1)
             rank = generation << _ID_BITS | int(read.id[: _ID_BITS // 4], 16)
-            rows.append(vars(read) | stamp | {"supersedes": _ids(current(before)), "rank": rank})
+            supersedes = ranks.superseded_by(read.origin, before)
+            rows.append(vars(read) | stamp | {"supersedes": supersedes, "rank": rank})
     sql.add(tx, reads, rows)
     return len(rows)
 
 
 def load_references(tx: Tx, keys: sql.Keys = None) -> list[ReferenceRow]:
-    """The current references. A case has more than one only after a merge."""
-    return current(_all_references(tx, keys))
+    """The current references. A case may have several, of different ranks or from a merge."""
+    return ranks.current(_all_references(tx, keys))
+
+
+def reference_lineages(tx: Tx, keys: sql.Keys) -> dict[int, list[ReferenceRow]]:
+    """For each case, all of its references."""
+    found = defaultdict(list)
+    for row in _all_references(tx, keys):
+        found[row.case].append(row)
+    return found
 
 
 def dependent_readers(tx: Tx, keys: sql.Keys = None) -> list[tuple[int, int, int]]:
@@ -140,22 +151,40 @@ def dependent_readers(tx: Tx, keys: sql.Keys = None) -> list[tuple[int, int, int
     ]
 
 
-def add_references(tx: Tx, new: Sequence[NewReference], actor: str) -> list[NewReference]:
-    """Add the references whose ids are new, each superseding the case's own. Returns those added."""
-    keys = [reference.case for reference in new]
-    earlier, standing = _all_references(tx, keys), defaultdict(list)
-    for row in current(earlier):
-        standing[row.case].append(row)
-    ids, stamp = {row.id for row in earlier}, {"actor": actor, "at": sql.now()}
-    added = [reference for reference in new if reference.id not in ids]
-    sql.add(tx, references, [vars(r) | stamp | {"supersedes": _ids(standing[r.case])} for r in added])
-    key = {row.id: row.key for row in _all_references(tx, [r.case for r in added if r.rests_on])}
-    sql.add(tx, rests_on, [{"reference": key[r.id], "read": read} for r in added for read in r.rests_on])
-    return added
+def add_references(tx: Tx, new: Sequence[NewReference], actor: str) -> None:
+    """At most one for a case. Each supersedes what its rank may."""
+    earlier = reference_lineages(tx, [reference.case for reference in new])
+    stamp = {"actor": actor, "at": sql.now()}
+    rows = [vars(r) | stamp | {"supersedes": ranks.superseded_by(r.origin, earlier[r.case])} for r in new]
+    sql.add(tx, references, rows)
+    key = {row.id: row.key for row in _all_references(tx, [r.case for r in new if r.rests_on])}
+    sql.add(tx, rests_on, [{"reference": key[r.id], "read": read} for r in new for read in r.rests_on])
 
 
-def last_reference(tx: Tx) -> int:
-    return tx.scalar(sa.select(sa.func.max(references.c.key))) or 0
+def last_reference(tx: Tx, origin: Origin | None = None) -> int:
+    chosen = sa.true() if origin is None else references.c.origin == origin
+    return tx.scalar(sa.select(sa.func.max(references.c.key)).where(chosen)) or 0
+
+
+def last_read(tx: Tx) -> int:
+    return tx.scalar(sa.select(sa.func.max(reads.c.key))) or 0
+
+
+def answered_cases(tx: Tx) -> list[int]:
+    """Those with a read or a reference, in order."""
+    return sorted(tx.scalars(sa.union(sa.select(reads.c.case), sa.select(references.c.case))))
+
+
+def cases_with_imported_reference(tx: Tx, keys: sql.Keys) -> set[int]:
+    """Whether or not it still stands."""
+    imported = sa.select(references.c.case).filter_by(origin=Origin.IMPORTED)
+    return set(tx.scalars(imported.where(sql.among(references.c.case, keys))))
+
+
+def latest_signed(tx: Tx, reader: int, most: int) -> list[ReadRow]:
+    """This reader's last signed reads, newest first."""
+    own = sa.select(*reads.c[ReadRow._fields]).filter_by(reader=reader, origin=ranks.SIGNED)
+    return list(map(ReadRow._make, tx.execute(own.order_by(reads.c.key.desc()).limit(most)).all()))
 
 
 def shown_at(tx: Tx, case: int, reader: int) -> str | None:
@@ -173,7 +202,7 @@ def signed_since(tx: Tx, readers: Sequence[int], since: str) -> dict[int, int]:
     """How many cases each of these readers has signed from that time on."""
     statement = sa.select(reads.c.reader, sa.func.count(sa.distinct(reads.c.case))).group_by(reads.c.reader)
     recent = statement.where(
-        sql.among(reads.c.reader, readers), reads.c.origin == "signed", reads.c.at >= since
+        sql.among(reads.c.reader, readers), reads.c.origin == ranks.SIGNED, reads.c.at >= since
     )
     return dict(tx.execute(recent).all())
 
@@ -184,6 +213,12 @@ def advised_cases(tx: Tx) -> set[int]:
     return set(tx.scalars(sa.union(sa.select(exposures.c.case), aided)))
 
 
+def unreadable_cases(tx: Tx) -> set[int]:
+    """Cases that a reader or an adjudicator has called unreadable."""
+    by_readers = sa.select(reads.c.case).filter_by(outcome=Outcome.UNREADABLE)
+    return set(tx.scalars(sa.union(by_readers, sa.select(references.c.case).filter_by(asked=""))))
+
+
 def cases_read_by(tx: Tx, reader: int) -> list[int]:
     return list(tx.scalars(sa.select(reads.c.case).filter_by(reader=reader).distinct()))
 
@@ -191,7 +226,3 @@ def cases_read_by(tx: Tx, reader: int) -> list[int]:
 def _all_references(tx: Tx, keys: sql.Keys) -> list[ReferenceRow]:
     statement = sa.select(*references.c[ReferenceRow._fields]).where(sql.among(references.c.case, keys))
     return list(map(ReferenceRow._make, tx.execute(statement).all()))
-
-
-def _ids(rows: Iterable[Any]) -> str:
-    return " ".join(sorted(row.id for row in rows))

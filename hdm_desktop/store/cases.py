@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import NamedTuple
@@ -14,6 +15,11 @@ from hdm_desktop.domain.words import fold
 from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import cases, images, references
+
+_SCORED_IMAGE = (images.c.case == cases.c.key) & images.c.scored
+# A header's particulars say nothing of an id that a table has put in place of the header's own.
+_IDENTITY = sa.case((images.c.patient == cases.c.patient, images.c.identity), else_="")
+HAS_IMAGE = sa.exists().where(images.c.case == cases.c.key)
 
 
 class CaseRow(NamedTuple):
@@ -29,16 +35,16 @@ class CaseRow(NamedTuple):
     conflict: bool
     body_part: str | None
     view: str | None
+    identity: str | None
+
+    @property
+    def has_image(self) -> bool:
+        return self.view is not None
 
     @property
     def opaque_name(self) -> str:
         """A name that says nothing, since the id is random."""
         return f"case-{self.id[:12]}"
-
-    @property
-    def unit(self) -> str:
-        """Who the case belongs to in a split. A case with no patient stands alone."""
-        return f"patient {self.patient}" if self.patient else f"case {self.name}"
 
 
 class ImageRow(NamedTuple):
@@ -50,10 +56,10 @@ class ImageRow(NamedTuple):
 
 def load(tx: Tx, keys: sql.Keys = None) -> list[CaseRow]:
     """In order of key."""
-    own = [cases.c[name] for name in CaseRow._fields[:-2]]
+    own = [cases.c[name] for name in CaseRow._fields[:-3]]
     statement = (
-        sa.select(*own, images.c.body_part, images.c.view)
-        .outerjoin(images, (images.c.case == cases.c.key) & images.c.scored)
+        sa.select(*own, images.c.body_part, images.c.view, _IDENTITY)
+        .outerjoin(images, _SCORED_IMAGE)
         .where(sql.among(cases.c.key, keys))
         .order_by(cases.c.key)
     )
@@ -62,6 +68,10 @@ def load(tx: Tx, keys: sql.Keys = None) -> list[CaseRow]:
 
 def all_keys(tx: Tx) -> list[int]:
     return list(tx.scalars(sa.select(cases.c.key).order_by(cases.c.key)))
+
+
+def last_key(tx: Tx) -> int:
+    return tx.scalar(sa.select(sa.func.max(cases.c.key))) or 0
 
 
 def audit_keys(tx: Tx) -> list[int]:
@@ -75,6 +85,26 @@ def of_patient(tx: Tx, patient: str, most: int | None) -> list[int]:
     return list(
         tx.scalars(sa.select(cases.c.key).filter_by(patient=patient).order_by(cases.c.key.desc()).limit(most))
     )
+
+
+def identities(tx: Tx) -> dict[str, list[str]]:
+    """The identities that headers give, for each patient id that has several."""
+    known = images.c.identity != ""
+    several = sa.select(images.c.patient).where(known).group_by(images.c.patient)
+    several = several.having(sa.func.count(sa.distinct(images.c.identity)) > 1)
+    pairs = sa.select(images.c.patient, images.c.identity).where(known, images.c.patient.in_(several))
+    found = defaultdict(list)
+    for patient, identity in tx.execute(pairs.distinct()):
+        found[patient].append(identity)
+    return found
+
+
+def any_image(tx: Tx) -> bool:
+    return tx.scalar(sa.select(images.c.key).limit(1)) is not None
+
+
+def without_image(tx: Tx) -> set[int]:
+    return set(tx.scalars(sa.select(cases.c.key).where(~HAS_IMAGE)))
 
 
 def find(tx: Tx, name: str) -> int | None:

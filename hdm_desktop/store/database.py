@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from hdm_desktop.domain.errors import HdmError
 
-FORMAT = "0002"
+FORMAT = "0003"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 Tx = sa.Connection

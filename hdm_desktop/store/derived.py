@@ -31,6 +31,7 @@ class DecisionRow(NamedTuple):
     case: int
     decision: str | None
     probability: float | None
+    other: str = ""
 
 
 class CheckRow(NamedTuple):
@@ -96,6 +97,13 @@ def save_routes(tx: Tx, rows: Sequence[RouteRow], decided: Sequence[DecisionRow]
 
 def open_cases(tx: Tx) -> list[int]:
     return list(tx.scalars(sa.select(routes.c.case).where(routes.c.action != Action.SETTLED)))
+
+
+def count_unanswered(tx: Tx) -> int:
+    """Cases that are settled with no answer."""
+    settled = routes.join(decisions, decisions.c.case == routes.c.case)
+    statement = sa.select(sa.func.count()).select_from(settled).where(routes.c.action == Action.SETTLED)
+    return tx.scalar(statement.where(decisions.c.decision.is_(None))) or 0
 
 
 def take_out_of_queue(tx: Tx, case: int, reader: int) -> None:

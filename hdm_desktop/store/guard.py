@@ -40,6 +40,8 @@ RIGHTS = {
     ),
     "decisions": Rights(_SIGNED, _SIGNED, _SIGNED),
     "checks": Rights(_SIGNED, _SIGNED),
+    "changes": Rights(_SIGNED, _SIGNED),
+    "set_aside": Rights(_SIGNED),
     "routes": Rights(_MEMBER, _SIGNED, f"{_OWN} OR {_SIGNED}", become=f"reader IS NULL OR {_SIGNED}"),
     "events": Rights(_BY_ME, _BY_ME),
     "exposures": Rights(_OWN, _OWN),

@@ -28,6 +28,14 @@ def model_columns(tx: Tx, key: int) -> list[int] | None:
     return found
 
 
+def gives_logits(tx: Tx, key: int) -> bool:
+    return bool(tx.scalar(sa.select(models.c.logits).filter_by(key=key)))
+
+
+def mark_logits(tx: Tx, key: int) -> None:
+    tx.execute(models.update().filter_by(key=key).values(logits=True))
+
+
 def load_model(tx: Tx, key: int) -> Model:
     row = tx.execute(sa.select(models).filter_by(key=key)).one()
     classes = tuple(row.classes.splitlines())

@@ -1,4 +1,4 @@
-"""Pairs of case and reader: who is eligible, who has passed a case on, starter sets and work packages."""
+"""Pairs of case and reader: eligibility, passes, starter sets, work packages and reads set aside."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -9,7 +9,7 @@ from hdm_desktop.store import sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import handouts, metadata, reads
 
-Kind = Literal["eligible", "passes", "starters", "handouts"]
+Kind = Literal["eligible", "passes", "starters", "handouts", "set_aside"]
 
 
 def load(tx: Tx, kind: Kind, keys: sql.Keys = None, reader: int | None = None) -> list[tuple[int, int]]:

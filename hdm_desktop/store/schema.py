@@ -46,7 +46,8 @@ def _named() -> list[Column]:
 settings = sa.Table(
     "settings", metadata, sa.Column("name", sa.Text, primary_key=True), *_required(sa.JSON, "value")
 )
-labels = sa.Table("labels", metadata, *_named())
+# `same_as` is the key of the label that this one turned out to be. Its answers count as that label's.
+labels = sa.Table("labels", metadata, *_named(), sa.Column("same_as", sa.Integer))
 readers = sa.Table(
     "readers",
     metadata,
@@ -64,9 +65,12 @@ cases = sa.Table(
     *_required(sa.Float, "draw"),
     sa.Column("audit_rank", sa.Integer, index=True),
     sa.Column("for_everyone", sa.Boolean, nullable=False, index=True),
-    sa.Column("conflict", sa.Boolean, nullable=False, index=True),  # a merge left two current answers
+    sa.Column(
+        "conflict", sa.Boolean, nullable=False, index=True
+    ),  # two current answers contradict each other
     sa.Column("pinned", sa.ForeignKey("readers.key")),  # the reader to whom the lead gave it
 )
+# The ids of erased cases, and keyed digests by which a merge knows their images and patients.
 erased = sa.Table("erased", metadata, sa.Column("id", sa.String(32), primary_key=True))
 images = sa.Table(
     "images",
@@ -76,6 +80,14 @@ images = sa.Table(
     sa.Column("sha256", sa.String(64), nullable=False, unique=True),
     *_required(sa.Text, "path", "uid", "study", "patient", "body_part", "view", "date"),
     *_required(sa.Boolean, "scored"),
+    sa.Column("identity", sa.Text),  # null where the header has not been read for it
+)
+sources = sa.Table(
+    "sources",
+    metadata,
+    _link("case", "cases", primary=True),
+    sa.Column("path", sa.Text, primary_key=True),
+    *_required(sa.Boolean, "awaited"),
 )
 
 # Append-only: triggers refuse UPDATE and DELETE, and a row names the ids of those that it supersedes.
@@ -95,7 +107,9 @@ reads = sa.Table(
     sa.Column("advice_shown_at", sa.Text),
     *_required(sa.Text, "supersedes"),
     *_required(sa.BigInteger, "rank"),
+    sa.Column("seconds", sa.Float),  # for which the window had shown the image
     sa.Index("ix_reads_reader", "reader", "case", "aided"),
+    sa.Index("ix_reads_order", "reader", "key"),
 )
 references = sa.Table(
     "reference_answers",
@@ -105,6 +119,7 @@ references = sa.Table(
     _link("case", "cases", index=True),
     *_required(sa.Text, "asked", "present", "origin", "actor", "at"),
     *_required(sa.Text, "supersedes"),
+    sa.Column("other", sa.Text),  # the other finding; null where none was asked for
 )
 rests_on = sa.Table(
     "rests_on",
@@ -119,6 +134,13 @@ events = sa.Table(
     _id(),
     *_required(sa.Text, "at", "actor", "action"),
     *_required(sa.JSON, "detail"),
+)
+changes = sa.Table(
+    "changes",
+    metadata,
+    _key(),
+    _link("case", "cases", index=True),
+    *_required(sa.Text, "decision", "other", "reason", "at"),
 )
 
 # When a reader was first shown advice on a case: from then on their reads of it are aided.
@@ -149,6 +171,7 @@ models = sa.Table(
     *_required(sa.Integer, "bits"),
     *_required(sa.Text, "classes"),
     sa.Column("labels", sa.JSON(none_as_null=True)),  # the keys of the labels that it scores, in order
+    sa.Column("logits", sa.Boolean, nullable=False, default=False),  # else its scores lie from 0 to 1
 )
 scores = sa.Table(
     "scores",
@@ -217,6 +240,11 @@ decisions = sa.Table(
     _link("case", "cases", primary=True),
     sa.Column("decision", sa.Text),
     sa.Column("probability", sa.Float),
+    sa.Column("other", sa.Text, nullable=False, default=""),
+)
+# Whose read of which case settles nothing, because it was signed without looking.
+set_aside = sa.Table(
+    "set_aside", metadata, _link("case", "cases", primary=True), _link("reader", "readers", primary=True)
 )
 pending = sa.Table(
     "pending",

@@ -37,6 +37,29 @@ def rename_label(tx: Tx, key: int, name: str) -> None:
     tx.execute(labels.update().filter_by(key=key).values(name=name, folded=fold_label(name)))
 
 
+def label_names(tx: Tx) -> dict[int, str]:
+    """By key, retired labels included."""
+    own = schema.labels.c.same_as.is_(None)
+    return dict(tx.execute(sa.select(schema.labels.c.key, schema.labels.c.name).where(own)).all())
+
+
+def label_aliases(tx: Tx) -> dict[int, int]:
+    """For each label that turned out to be another, that other's key."""
+    labels = schema.labels
+    return dict(
+        tx.execute(sa.select(labels.c.key, labels.c.same_as).where(labels.c.same_as.is_not(None))).all()
+    )
+
+
+def make_alias(tx: Tx, key: int, same_as: int) -> None:
+    """It gives up its name, which the other label may then take."""
+    labels = schema.labels
+    tx.execute(labels.update().filter_by(same_as=key).values(same_as=same_as))
+    tx.execute(
+        labels.update().filter_by(key=key).values(same_as=same_as, name=labels.c.id, folded=labels.c.id)
+    )
+
+
 def holds_cases(tx: Tx) -> bool:
     return tx.scalar(sa.select(schema.cases.c.key).limit(1)) is not None
 

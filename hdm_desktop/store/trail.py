@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from hdm_desktop.store.database import Tx
-from hdm_desktop.store.schema import cases, events, exposures, readers, reads, references
+from hdm_desktop.store.schema import cases, changes, events, exposures, readers, reads, references
 
 
 class Step(NamedTuple):
@@ -18,8 +18,8 @@ class Step(NamedTuple):
     detail: str
 
 
-def load(tx: Tx, in_words: Callable[[str, str], str]) -> list[Step]:
-    """Oldest first. `in_words` turns the stored labels asked and present into text."""
+def load(tx: Tx, in_words: Callable[[str, str, bool], str]) -> list[Step]:
+    """Oldest first. `in_words` takes the stored labels asked and present, and whether there is an other finding."""
     name, key = (
         dict(tx.execute(sa.select(readers.c.key, readers.c.name)).all()),
         dict(tx.execute(sa.select(cases.c.id, cases.c.key)).all()),
@@ -30,9 +30,8 @@ def load(tx: Tx, in_words: Callable[[str, str], str]) -> list[Step]:
     ]
     for row in tx.execute(sa.select(reads)):
         shown = f"; set shown: {row.advice['set']}" if row.advice else ""
-        detail = (
-            f"{in_words(row.asked, row.present) or row.outcome}; {'aided' if row.aided else 'unaided'}{shown}"
-        )
+        answer = in_words(row.asked, row.present, bool(row.other)) or row.outcome
+        detail = f"{answer}; {'aided' if row.aided else 'unaided'}{shown}"
         detail += f"; entered by {row.actor}" * (row.actor != name[row.reader])
         steps.append(
             Step(
@@ -44,9 +43,10 @@ def load(tx: Tx, in_words: Callable[[str, str], str]) -> list[Step]:
             )
         )
     for row in tx.execute(sa.select(references)):
-        steps.append(
-            Step(row.at, row.actor, f"reference ({row.origin})", row.case, in_words(row.asked, row.present))
-        )
+        answer = in_words(row.asked, row.present, bool(row.other))
+        steps.append(Step(row.at, row.actor, f"reference ({row.origin})", row.case, answer))
+    for row in tx.execute(sa.select(changes)):
+        steps.append(Step(row.at, "", "settled answer changed", row.case, row.reason))
     for row in tx.execute(sa.select(events)):
         steps.append(
             Step(row.at, row.actor, row.action, key.get(row.detail.get("case")), json.dumps(row.detail))

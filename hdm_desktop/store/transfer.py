@@ -1,6 +1,7 @@
 """Copying rows from one store to another, where keys differ and UUIDs do not."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -8,8 +9,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from hdm_desktop.domain import paths, patients
 from hdm_desktop.domain.words import fold
-from hdm_desktop.store import schema, sql
+from hdm_desktop.store import schema, sources, sql
 from hdm_desktop.store.database import Tx
 
 Row = dict[str, Any]
@@ -33,7 +35,11 @@ class Transfer:
 
     def labels(self) -> list[str]:
         """Returns the names of those that were new."""
-        return [row["name"] for row in self._match("label", schema.labels, rows(self.source, schema.labels))]
+        theirs = rows(self.source, schema.labels)
+        new = self._match("label", schema.labels, [row for row in theirs if row["same_as"] is None])
+        keys = self.keys["label"]
+        keys |= {row["key"]: keys[row["same_as"]] for row in theirs if row["same_as"]}
+        return [row["name"] for row in new]
 
     def readers(self, only: sql.Keys = None) -> None:
         self._match(
@@ -41,14 +47,11 @@ class Transfer:
         )
 
     def cases(self, only: sql.Keys, change: Change) -> int:
-        """Match on UUID, then on an image, then on the name if either has no image. Returns how many were new."""
-        images = schema.images
-        erased = set(self.target.scalars(sa.select(schema.erased.c.id)))
-        theirs = [
-            r
-            for r in rows(self.source, schema.cases, sql.among(schema.cases.c.key, only))
-            if r["id"] not in erased
-        ]
+        """Match on UUID, then on an image, then on the name. Returns how many were new.
+
+        A name counts only if one of the two has no image, and neither their patients nor their paths differ.
+        """
+        images, theirs = schema.images, rows(self.source, schema.cases, sql.among(schema.cases.c.key, only))
         holder = dict(self.target.execute(sa.select(images.c.sha256, images.c.case)).all())
         shown = self.source.execute(
             sa.select(images.c.case, images.c.sha256).where(sql.among(images.c.case, only))
@@ -56,10 +59,21 @@ class Transfer:
         by_image = {case: holder[digest] for case, digest in shown if digest in holder}
         pictured, ours_pictured = {case for case, _ in shown}, set(holder.values())
 
+        our_patients = dict(self.target.execute(sa.select(schema.cases.c.key, schema.cases.c.patient)).all())
+        their_paths, our_paths = _paths(self.source), _paths(self.target)
+
         def same(row: Row, namesake: int | None) -> int | None:
-            return by_image.get(row["key"]) or (
-                None if row["key"] in pictured and namesake in ours_pictured else namesake
-            )
+            if row["key"] in by_image or namesake is None:
+                return by_image.get(row["key"])
+            if (row["key"] in pictured and namesake in ours_pictured) or patients.differ(
+                row["patient"], our_patients[namesake]
+            ):
+                return None
+            awaited, known = their_paths[row["key"]], our_paths[namesake]
+            if row["key"] in pictured:
+                awaited, known = known, awaited
+            fits = not known or all(any(paths.fit(a, k) for k in known) for a in awaited)
+            return namesake if fits else None
 
         return len(
             self._match("case", schema.cases, [change(row | {"pinned": None}) for row in theirs], same)
@@ -82,7 +96,7 @@ class Transfer:
         """Reads or references whose ids are new. Returns how many."""
         theirs = self._rows(table, *where)
         owner = dict(self.target.execute(sa.select(table.c.id, table.c.case)).all())
-        # An imported answer's id derives from its case's name, which two different cases may have shared.
+        # Before format 0003 an imported answer's id derived from its case's name, which two cases may have shared.
         renamed = {
             r["id"]: uuid.uuid5(uuid.UUID(r["id"]), "another case").hex
             for r in theirs
@@ -151,6 +165,13 @@ class Transfer:
         by_id = dict(self.target.execute(sa.select(table.c.id, table.c.key)).all())
         self.keys[link] = {row["key"]: matched[row["key"]] or by_id[row["id"]] for row in theirs}
         return new
+
+
+def _paths(tx: Tx) -> dict[int, list[paths.FilePath]]:
+    found = defaultdict(list)
+    for row in sources.load(tx):
+        found[row.case].append(paths.parse(row.path))
+    return found
 
 
 def _numbered(name: str) -> Iterator[str]:

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.words import fold
 from hdm_desktop.domain.worklist import Entry, Listing, Order, Query, Status, Which
-from hdm_desktop.store import leases, pending
+from hdm_desktop.store import leases, pending, sql
+from hdm_desktop.store.cases import HAS_IMAGE
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.schema import cases, eligible, erased, handouts, passes, reads, routes, starters
 
@@ -23,6 +24,7 @@ class Viewer:
     blind_first: bool
     limited: bool
     room: int | None
+    alone: bool
 
 
 def count_cases(tx: Tx, last: dict[str, Any]) -> int:
@@ -55,9 +57,13 @@ def load(tx: Tx, viewer: Viewer, query: Query, total: int) -> Listing:
     )
     # The order never depends on advice, which would give a blind case's away.
     in_queue_order = [~starter, cases.c.audit_rank.is_(None), cases.c.audit_rank, cases.c.folded]
+    # Calibration waits for an audit case that was left unsure, and a person alone has nobody to pass it to.
+    unsure = cases.c.audit_rank.is_not(None) & (routes.c.action == Action.ADJUDICATE) & ~cases.c.conflict
+    if viewer.alone:
+        in_queue_order.insert(2, unsure)
     wanted: Condition = sa.true()
     if query.which is Which.QUEUE:
-        free = unread & ~mine(passes) & (mine(eligible) if viewer.limited else sa.true())
+        free = unread & HAS_IMAGE & ~mine(passes) & (mine(eligible) if viewer.limited else sa.true())
         busy = cases.c.key.in_(leases.of_others("read", str(viewer.reader))) | cases.c.key.in_(
             pending.CASES_JUST_READ
         )
@@ -77,6 +83,10 @@ def load(tx: Tx, viewer: Viewer, query: Query, total: int) -> Listing:
                 | starter
                 | routes.c.action.in_((Action.CONFIRM, Action.DEFER)) & ~reserved
             )
+        if viewer.alone:
+            audited = sa.select(cases.c.key).select_from(joined).where(unsure, HAS_IMAGE).correlate(None)
+            if again := list(tx.scalars(audited)):
+                wanted |= sql.among(cases.c.key, again)
         if viewer.room is not None:
             today = (
                 sa.select(cases.c.key)

@@ -15,6 +15,7 @@ KINDS = {
     "references": "References",
     "report": "Quality report",
     "trail": "Audit trail",
+    "changes": "Answers that changed after they were settled",
     "names": "Key to opaque case names",
 }
 PRIVACY = {

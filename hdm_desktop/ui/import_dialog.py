@@ -1,17 +1,29 @@
-"""A table before it is imported: its first rows, and what each column is taken for."""
+"""A table before it is imported: its first rows, what each column is taken for, and what it would do."""
 
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QDialog, QLineEdit, QTableWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QHBoxLayout, QLineEdit, QTableWidget, QWidget
 
-from hdm_desktop.domain.layout import IGNORE, ROLES, Layout, Meaning, Preview
+from hdm_desktop.domain.layout import IGNORE, ROLES, Layout, Match, Meaning, Preview, Scale
 from hdm_desktop.domain.words import count
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import importing_tables
 
 MEANINGS = {"stop and ask": None, "no": Meaning.NO, "yes": Meaning.YES, "not asked": Meaning.NOT_ASKED}
+MATCHES = {
+    "all that a row gives": None,
+    "whole path, even if none fits": Match.PATH,
+    "file name, without folders or ending": Match.STEM,
+    "case name": Match.NAME,
+}
+SCALES = {
+    "as they look": None,
+    "from 0 to 1": Scale.PROBABILITY,
+    "percent": Scale.PERCENT,
+    "logits": Scale.LOGITS,
+}
 
 
 class ImportDialog(QDialog):
@@ -32,18 +44,36 @@ class ImportDialog(QDialog):
         )
         self.reader = w.named(QLineEdit(placeholderText="If the table names none"), "Reader")
         self.ok, options = w.button("Import", self.accept, "primary"), w.row()
-        for box in (self.blank, self.uncertain):
-            box.addItems(list(MEANINGS))
+        self.match = w.named(QComboBox(), "Match images by")
+        self.scale = w.named(QComboBox(), "Scores are")
+        self.replace_patients = QCheckBox("The table's patient ids replace those here")
+        self.replace_patients.clicked.connect(self._check)
+        self.plan = w.text()
+        choices = {self.blank: MEANINGS, self.uncertain: MEANINGS, self.match: MATCHES, self.scale: SCALES}
+        for box, texts in choices.items():
+            box.addItems(list(texts))
             box.activated.connect(self._check)
-        for control in [self.blank, self.uncertain] * (what in ("reads", "references")) + [self.reader] * (
-            what == "reads"
-        ):
-            options.addLayout(w.row(w.text(control.accessibleName(), "muted", False), (control, 1)))
-        ends = w.ends(self, self.ok)
-        self.setLayout(
-            w.column(self.summary, (self.table, 1), options, self.problem, ends, margin=16, spacing=12)
+        controls: dict[str, list[QWidget]] = {
+            "reads": [self.blank, self.uncertain, self.reader],
+            "references": [self.blank, self.uncertain],
+            "scores": [self.scale],
+        }
+        for control in controls.get(what, ()):
+            options.addLayout(_captioned(control))
+        matching = w.row(_captioned(self.match), self.replace_patients, spacing=16)
+        self._outcome = w.card("What this import will do", self.plan)
+        parts = (
+            self.summary,
+            (self.table, 1),
+            options,
+            matching,
+            self._outcome,
+            self.problem,
+            w.ends(self, self.ok),
         )
-        self.resize(900, 480)
+        self.setLayout(w.column(*parts, margin=16, spacing=12))
+        self._outcome.hide()
+        self.resize(900, 640)
         self.reader.textEdited.connect(self._check)
         self.finished.connect(lambda: session.jobs.cancel("preview"))
         self.finished.connect(self.deleteLater)
@@ -58,6 +88,9 @@ class ImportDialog(QDialog):
             MEANINGS[self.blank.currentText()],
             MEANINGS[self.uncertain.currentText()],
             self.reader.text().strip(),
+            MATCHES[self.match.currentText()],
+            self.replace_patients.isChecked(),
+            SCALES[self.scale.currentText()],
         )
 
     def _touch(self, heading: str, _: int) -> None:
@@ -76,6 +109,8 @@ class ImportDialog(QDialog):
             f"{count(preview.total, 'row')}. The list under each heading says what the column is taken for."
         )
         w.say(self.problem, preview.problem)
+        self.plan.setText(preview.plan)
+        self._outcome.setVisible(bool(preview.plan))
         self.ok.setEnabled(not preview.problem)
         if not self.choices:
             w.fill_table(self.table, preview.headings, [[], *preview.rows])
@@ -88,3 +123,7 @@ class ImportDialog(QDialog):
                 self.table.setColumnWidth(at, max(self.table.columnWidth(at), 130))
         for heading, role in zip(preview.headings, preview.taken_as, strict=True):
             self.choices[heading].setCurrentText(role)
+
+
+def _captioned(control: QWidget) -> QHBoxLayout:
+    return w.row(w.text(control.accessibleName(), "muted", False), (control, 1))

@@ -9,6 +9,7 @@ from hdm_desktop.domain.progress import Progress
 from hdm_desktop.ui.import_dialog import ImportDialog
 from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import importing_images, importing_tables
+from hdm_desktop.workflow.import_plan import Imported
 from hdm_desktop.workflow.project import Project
 
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.jsonl);;All files (*)"
@@ -58,15 +59,17 @@ def import_table(parent: QWidget, session: Session, what: str, path: Path) -> No
     dialog = ImportDialog(parent, session, what, path)
 
     def start() -> None:
-        load, layout = importing_tables.IMPORTS[what], dialog.chosen_layout()
+        layout = dialog.chosen_layout()
         session.perform(
-            f"Importing {what}", lambda p, _: load(p, [path], layout), lambda result: _report(session, result)
+            f"Importing {what}",
+            lambda p, _: importing_tables.import_table(p, what, [path], layout),
+            lambda result: _report(session, result),
         )
 
     dialog.accepted.connect(start)
     dialog.open()
 
 
-def _report(session: Session, result: importing_tables.Imported) -> None:
+def _report(session: Session, result: Imported) -> None:
     session.said.emit(str(result), result.notes)
     session.keep_up()

@@ -1,15 +1,18 @@
 """Cases that reading has not settled, and references entered by hand."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hdm_desktop.decide.arrays import answered
+from hdm_desktop.domain import ranks
+from hdm_desktop.domain.advice import Decision
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome, SignedRead
 from hdm_desktop.store import answers, worklist
-from hdm_desktop.workflow import audit, packing, reading, upkeep
+from hdm_desktop.workflow import audit, conflicts, packing, reading, upkeep
+from hdm_desktop.workflow.advising import advice_for
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
@@ -21,7 +24,8 @@ MOST_LISTED = 5000
 class Dispute:
     """The reads side by side, and the readers whom greedy selection would keep.
 
-    An audit case shows its unaided reads and nothing that comes from the model.
+    An audit case shows its unaided reads and nothing that comes from the model. `best_guess` is what
+    the program would answer, and `reason` why it has not.
     """
 
     key: int
@@ -31,6 +35,9 @@ class Dispute:
     reads: tuple[SignedRead, ...]
     kept: tuple[str, ...] | None
     reference: Answer | None
+    best_guess: Decision | None = None
+    reason: str = ""
+    other_finding: str = ""
 
 
 def disputes(project: Project) -> list[tuple[int, str]]:
@@ -50,21 +57,40 @@ def open_dispute(project: Project, key: int) -> Dispute:
         if ledger.cases[0].conflict:
             reads = _both_sides(ledger)
         kept = None if is_audit else _kept(ledger)
-        reference = Answer(project.names(ledger.references[0] == 1)) if (ledger.truth >= 0).any() else None
-    return Dispute(
-        key, ledger.cases[0].name, reading.case_images(project, key), is_audit, tuple(reads), kept, reference
-    )
+        other = ledger.other_findings.get(0, "")
+        reference = (
+            Answer(project.names(ledger.references[0] == 1), other=other)
+            if answered(ledger.truth)[0]
+            else None
+        )
+        advice = next(advice_for(ledger))
+    images, best_guess = reading.case_images(project, key), None if is_audit else advice.decision
+    name, reason = ledger.cases[0].name, advice.route.reason
+    return Dispute(key, name, images, is_audit, tuple(reads), kept, reference, best_guess, reason, other)
+
+
+def other_finding(project: Project, key: int) -> str:
+    with project.reading() as tx:
+        return Ledger(State(project, tx), [key]).other_findings.get(0, "")
 
 
 def _both_sides(ledger: Ledger) -> list[SignedRead]:
-    """Every read that nothing supersedes, and the references likewise."""
+    """Every current read and reference, each named by where it came from."""
     project, tx = ledger.state.project, ledger.state.tx
     current = {
-        read.key for reads in answers.lineages(tx, ledger.only).values() for read in answers.current(reads)
+        read.key for reads in answers.lineages(tx, ledger.only).values() for read in ranks.current(reads)
     }
-    reads = reading.signed_reads(ledger, np.flatnonzero([read.key in current for read in ledger.reads]))
-    references = project.ticks(answers.load_references(tx, ledger.only))
-    return reads + [SignedRead("Reference", Answer(project.names(ticks == 1)), False) for ticks in references]
+    places = np.flatnonzero([read.key in current for read in ledger.reads])
+    reads = [
+        read if ledger.reads[at].origin == ranks.SIGNED else replace(read, reader=f"{read.reader} (imported)")
+        for at, read in zip(places, reading.signed_reads(ledger, places), strict=True)
+    ]
+    for row in answers.load_references(tx, ledger.only):
+        if row.origin not in ranks.RESTATED:
+            outcome = Outcome.ANSWERED if row.asked else Outcome.UNREADABLE
+            answer = Answer(project.names(project.unpack([row.present])[0]), outcome, other=row.other or "")
+            reads.append(SignedRead(f"{row.origin.capitalize()} reference", answer, aided=False))
+    return reads
 
 
 def _kept(ledger: Ledger) -> tuple[str, ...]:
@@ -82,13 +108,28 @@ def set_reference(project: Project, key: int, answer: Answer, origin: Origin = O
     """Settle a case. An unreadable one gets a reference that says nothing of any label."""
     if answer.outcome is Outcome.UNSURE:
         raise HdmError('A reference cannot be "unsure".')
+    project.need_home()
     packing.check(project, answer)
-    asked, present = (packing.pack(project, answer)[name] for name in ("asked", "present"))
-    with project.writing() as tx, upkeep.changing(project, tx, [key]) as after:
-        state = after.state
-        # The adjudicator's own reads are not scored against their own verdict.
-        own = [read.key for read in answers.load_reads(tx, [key]) if state.me and read.reader == state.me.key]
-        rests_on = own if origin is Origin.ADJUDICATED else []
-        audit.add_references(
-            state, [answers.NewReference(uuid.uuid4().hex, key, asked, present, origin, rests_on)]
-        )
+    packed = packing.pack(project, answer)
+    new = answers.NewReference(
+        uuid.uuid4().hex, key, packed["asked"], packed["present"], origin, other=packed["other"]
+    )
+    with project.writing() as tx:
+        for row in answers.load_references(tx, [key]):
+            outranks = ranks.RANKS[row.origin] > ranks.RANKS[origin]
+            if outranks and (conflicts.contradicts(project, new, row) or not new.asked):
+                raise HdmError(
+                    "This case has a reference confirmed by CT or pathology, which says otherwise. Only another "
+                    "confirmed answer (--confirmed) can replace it."
+                )
+        with upkeep.changing(project, tx, [key]) as after:
+            me = after.state.me
+            if (
+                origin is Origin.ADJUDICATED and me
+            ):  # their own reads are not scored against their own verdict
+                new = replace(
+                    new,
+                    rests_on=[read.key for read in answers.load_reads(tx, [key]) if read.reader == me.key],
+                )
+            audit.add_references(after.state, [new])
+        upkeep.refit_if_due(project, tx)

@@ -8,13 +8,11 @@ import numpy as np
 
 from hdm_desktop.decide.arrays import Bools
 from hdm_desktop.domain.advice import Advice, Decision, Route
-from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.names import case_name
 from hdm_desktop.domain.words import fold
 from hdm_desktop.exchange import tables
 from hdm_desktop.store import cases, readers
 from hdm_desktop.store.database import Tx
-from hdm_desktop.workflow import naming
+from hdm_desktop.workflow import matching
 from hdm_desktop.workflow.assessing import assess
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -26,7 +24,7 @@ CHUNK, MANY = 10_000, 200
 
 def find_case(project: Project, name: str) -> int:
     with project.reading() as tx:
-        return _find(tx, name)
+        return matching.find(tx, name)
 
 
 def case_names(project: Project, keys: Sequence[int]) -> list[str]:
@@ -55,9 +53,15 @@ def advice_for(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = 
     assessment = assess(ledger, eligible, as_unread)
     standing, orders = assessment.standing, np.argsort(-opinions.scores, axis=1, kind="stable").tolist()
     all_scores, all_flagged = opinions.scores.round(4).tolist(), opinions.flagged.tolist()
+    partly_asked = assessment.not_asked.any(axis=1).tolist()
     for row, (case, order, scores) in enumerate(zip(ledger.cases, orders, all_scores, strict=True)):
         asked = tuple(names[at] for at in assessment.readers[row].tolist() if at >= 0)
-        decision = Decision(project.names(standing.best[row]), round(float(standing.probability[row]), 4))
+        decision = Decision(
+            project.names(standing.best[row]),
+            round(float(standing.probability[row]), 4),
+            assessment.other_findings.get(row, ""),
+            project.names(assessment.not_asked[row]) if partly_asked[row] else (),
+        )
         if opinions.unknown and opinions.caveats[row]:
             order = [at for at in order if labels[at] not in opinions.unknown]
         yield Advice(
@@ -76,24 +80,20 @@ def advice_for(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = 
 
 def find_keys(tx: Tx, names: Sequence[str]) -> list[int]:
     known = cases.by_name(tx) if len(names) > MANY else {}
-    return [known.get(fold(name)) or _find(tx, name) for name in names]
-
-
-def _find(tx: Tx, name: str) -> int:
-    if key := cases.find(tx, name) or cases.find(tx, case_name(name)):
-        return key
-    raise HdmError(f'This project has no case "{name}".')
+    return [known.get(fold(name)) or matching.find(tx, name) for name in names]
 
 
 def _admit(state: State, table: tables.Pairs) -> dict[str, list[int]]:
     """Readers' rows by folded case name. Whoever the table names may be asked, even if never seen before."""
     rows = {fold(reader.name): row for row, reader in enumerate(state.readers)}
     may_ask: dict[str, list[int]] = {}
-    meant = naming.resolve(state.tx, table.cases)
-    for case, name in zip(map(meant.__getitem__, table.cases), table.readers, strict=True):
+    meant = matching.match(
+        matching.Index.of(state.tx), ((case, "") for case in table.cases), tables.AS_IT_STANDS
+    )
+    for typed, name in zip(table.cases, table.readers, strict=True):
         if (row := rows.setdefault(fold(name), len(rows))) == len(state.readers):
             state.readers.append(readers.newcomer(name, 1 + max((r.key for r in state.readers), default=0)))
-        may_ask.setdefault(fold(case), []).append(row)
+        may_ask.setdefault(fold(meant.cases[typed, ""].name), []).append(row)
     return may_ask
 
 

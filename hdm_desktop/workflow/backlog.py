@@ -4,10 +4,13 @@ import uuid
 from contextlib import suppress
 from itertools import islice
 
+from hdm_desktop.decide.arrays import Floats
+from hdm_desktop.decide.calibration import is_bounded
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.models.messages import Scored
-from hdm_desktop.store import leases, outputs
+from hdm_desktop.store import cases, leases, outputs
+from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import upkeep
 from hdm_desktop.workflow.project import Project
 
@@ -44,13 +47,35 @@ class Backlog:
         """Safe to repeat."""
         finished = {*reply.outputs, *reply.failures}
         with self._project.writing() as tx:
-            with upkeep.changing(self._project, tx, list(reply.outputs)):
-                outputs.save_scores(tx, self._model, reply.outputs)
+            # A study's frontal view may have come in, or a patient been erased, while the model ran.
+            images = {row.case: row.file for row in cases.load_images(tx, list(finished)) if row.scored}
+            replaced = {
+                key: image
+                for key, image in images.items()
+                if key in self._waiting and image.sha256 != self._waiting[key].sha256
+            }
+            finished -= replaced.keys()
+            vectors = {
+                key: vector for key, vector in reply.outputs.items() if key in finished and key in images
+            }
+            if self._turns_out_to_give_logits(tx, vectors):
+                outputs.mark_logits(tx, self._model)
+                outputs.save_scores(tx, self._model, vectors)
+                upkeep.rebuild(self._project, tx)
+            else:
+                with upkeep.changing(self._project, tx, list(vectors)):
+                    outputs.save_scores(tx, self._model, vectors)
             if self._leased:
                 self._held = [key for key in self._held if key not in finished]
                 leases.take(tx, "score", self._holder, self._held, LEASE_SECONDS)
                 leases.release(tx, "score", self._holder, keeping=self._held)
         self._forget(finished)
+        self._waiting.update(replaced)
+
+    def _turns_out_to_give_logits(self, tx: Tx, vectors: dict[int, Floats]) -> bool:
+        labels = len(outputs.model_columns(tx, self._model) or ())
+        outside = any(not is_bounded(vector[:labels]) for vector in vectors.values())
+        return outside and not outputs.gives_logits(tx, self._model)
 
     def _forget(self, keys: set[int]) -> None:
         for key in keys:

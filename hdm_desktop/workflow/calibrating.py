@@ -12,7 +12,7 @@ from hdm_desktop.decide.arrays import Bools, answered, as_questions
 from hdm_desktop.decide.calibration import Calibration, Sample
 from hdm_desktop.decide.calibration import calibrate as fit_calibration
 from hdm_desktop.decide.deferral import train_on_simulated_readers
-from hdm_desktop.decide.fusion import FEWEST_AIDED, Fusion, fit_weights
+from hdm_desktop.decide.fusion import Fusion, fit_weights
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import LATERAL_VIEWS, ModelKind, Origin
@@ -30,11 +30,20 @@ REFIT_AFTER = 0.02
 
 
 def calibrate(project: Project, by_hand: bool = True) -> None:
-    """Fit the head, thresholds and fusion weights. Done `by_hand`, it also starts the drift watch afresh."""
+    """Fit the head, thresholds and fusion weights. Done `by_hand`, it also starts the drift watch afresh.
+
+    While the guarantee is withdrawn and audit cases are too few to restore it, there is nothing to do.
+    """
     with project.reading() as tx:
-        fit = _fit(State(project, tx))
+        state = State(project, tx)
+        if state.withdrawn and audit.missing(Ledger(state)):
+            return
+        fit = _fit(state)
     with project.writing() as tx:
-        _install(project, tx, fit, restart_watch=by_hand or bool(State(project, tx).stale))
+        _install(project, tx, fit, restart_watch=by_hand or State(project, tx).fit is None)
+        withdrawn = State(project, tx).withdrawn
+    if withdrawn and fit.provenance.on_imported:  # there may be audit cases enough already
+        keep_current(project)
 
 
 def is_due(project: Project) -> bool:
@@ -62,28 +71,15 @@ def is_due(project: Project) -> bool:
 
 
 def keep_current(project: Project, progress: Progress = quietly) -> None:
-    """Calibrate if that is due; else fit how far aided readers copy, once there are enough of their reads."""
-    if not project.lead:
-        return
-    if is_due(project):
+    """Calibrate if that is due."""
+    if project.lead and is_due(project):
         progress("Calibrating", 0, 0)
         calibrate(project, by_hand=False)
-        return
-    with project.reading() as tx:
-        state = State(project, tx)
-        due = (
-            state.fit
-            and state.team.copying is None
-            and sum(n for _, n in derived.count_reads(tx).values()) >= FEWEST_AIDED
-        )
-    if due:
-        with project.writing() as tx:
-            upkeep.rebuild(project, tx)
 
 
-def still_needed(ledger: Ledger) -> int:
+def still_needed(ledger: Ledger, unblocked: bool = False) -> int:
     """About how many more scored cases need a reference before the project can be calibrated."""
-    return audit.missing(ledger, usable_cases(ledger) if ledger.state.model("scorer") else None)
+    return audit.missing(ledger, usable_cases(ledger) if ledger.state.model("scorer") else None, unblocked)
 
 
 def carry_over(project: Project, folder: Path) -> None:
@@ -170,14 +166,14 @@ def _fit(state: State) -> fits.Fit:
             "The table of scores lacks a label that was added since. Import scores for every label."
         )
     sample, is_held = Sample(vectors, ledger.references[rows], patients[rows]), held[rows]
-    calibration = fit_calibration(
-        task, sample[~is_held], sample[is_held], model.kind is not ModelKind.ENCODER
-    )
+    logits = outputs.gives_logits(state.tx, state.settings["scorer"])
+    per_label = model.kind is not ModelKind.ENCODER
+    calibration = fit_calibration(task, sample[~is_held], sample[is_held], per_label, logits)
 
     probabilities = np.zeros(ledger.references.shape)
     probabilities[rows[~is_held]] = calibration.fitting.probabilities
     probabilities[rows[is_held]] = calibration.held_out.probabilities
-    votes = ledger.history[ledger.unaided]
+    votes = ledger.history[ledger.unaided[~ledger.set_aside[ledger.unaided]]]
     votes = votes[answered(ledger.independent_truth(votes))].of_cases((fitting | held) & usable)
     model_says, truth = as_questions(probabilities[rows], task.single), ledger.truth[rows]
     weights = fit_weights(model_says, state.team.judge.base_rates, votes, truth, task)
@@ -189,6 +185,7 @@ def _fit(state: State) -> fits.Fit:
     provenance = fits.Provenance(
         state.wanted, len(rows), last, _scored(state), behind, bound, own_reading, *_usual(ledger)
     )
+    provenance = replace(provenance, on_imported=not state.references_unlike)
     return fits.Fit(calibration, Fusion(weights), rejector, provenance)
 
 

@@ -1,10 +1,10 @@
 """Exports: choosing the exporter, giving it what it may know, and putting its files in place."""
 
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hdm_desktop.domain.advice import Action
@@ -13,8 +13,9 @@ from hdm_desktop.domain.exports import CaseRecord, Export, Scope, Section, Table
 from hdm_desktop.domain.words import count, fold, listing
 from hdm_desktop.hooks import registry
 from hdm_desktop.hooks.parts import Exporter
-from hdm_desktop.store import cases, derived
-from hdm_desktop.workflow import advising, reading, tabling
+from hdm_desktop.store import cases
+from hdm_desktop.workflow import advising, reading, tabling, upkeep
+from hdm_desktop.workflow.assessing import Assessment, assess
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import SERVER_FILE, STORE_FILE, TASK_FILE, Project
 from hdm_desktop.workflow.state import State
@@ -27,14 +28,12 @@ class Exported:
     out: Path
     number: int = 0
     noun: str = ""
-    in_doubt: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)  # cases, by the reason
 
     def __str__(self) -> str:
-        what = f"{count(self.number, self.noun)} to " * bool(self.noun)
-        return (
-            f"Wrote {what}{self.out}."
-            + f" Left out {count(self.in_doubt, 'case')} still in doubt." * bool(self.in_doubt)
-        )
+        what = f"{count(self.number, self.noun)} to " if self.noun else ""
+        omissions = [f"{count(number, 'case')} {why}" for why, number in self.left_out.items() if number]
+        return f"Wrote {what}{self.out}." + (f" Left out {listing(omissions, most=8)}." if omissions else "")
 
 
 def formats(kind: str) -> list[Exporter]:
@@ -51,6 +50,8 @@ def export(project: Project, kind: str, out: Path, format_: str = "", scope: Sco
     elif out.is_dir() and any(out.iterdir()):
         # An older export, perhaps with names, must not pass for part of this one.
         raise HdmError(f"{out} is a folder with files in it. Give a new name.")
+    if project.lead:
+        upkeep.catch_up(project)
     with tempfile.TemporaryDirectory(prefix=".exporting-", dir=out.parent) as scratch:
         with gathered(project, kind, scope, result) as data:
             try:
@@ -75,13 +76,12 @@ def gathered(project: Project, kind: str, scope: Scope, result: Exported | None 
         ledger = Ledger(State(project, tx), advising.find_keys(tx, scope.cases) or None)
         if not (project.lead or (kind == "reads" and fold(scope.reader) == fold(project.actor))):
             raise HdmError("On a server, a reader exports only their own reads of cases that they name.")
-        if kind == "decisions" and not scope.everything:
-            tally.in_doubt = sum(
-                route.action == Action.ADJUDICATE for route in derived.load_routes(tx, ledger.only)
-            )
+        decisions = assess(ledger) if kind == "decisions" else None
+        if decisions:
+            tally.left_out = _undecided(decisions, scope)
 
         def table() -> Table:
-            found = tabling.table(ledger, kind, scope)
+            found = tabling.table(ledger, kind, scope, decisions)
             tally.number, tally.noun = len(found.rows), "row"
             return found
 
@@ -95,7 +95,21 @@ def gathered(project: Project, kind: str, scope: Scope, result: Exported | None 
 
             return reporting.quality(project)
 
-        yield Export(kind, project.task, scope, project.synthetic, table, records, quality)
+        def left_out(number: int, why: str) -> None:
+            tally.number -= number
+            tally.left_out[why] += number
+
+        yield Export(kind, project.task, scope, project.synthetic, table, records, quality, left_out)
+
+
+def _undecided(found: Assessment, scope: Scope) -> Counter[str]:
+    """The cases that an export of decisions leaves out, so that the numbers add up to the project's."""
+    whys = {Action.SETTLED: "closed as unreadable", Action.ADJUDICATE: "still in doubt"}
+    return Counter(
+        whys.get(action, "still to be read")
+        for action, exported in zip(found.actions, tabling.exported(found, scope).tolist(), strict=True)
+        if not exported
+    )
 
 
 def _choose(kind: str, format_: str, out: Path) -> Exporter:
@@ -132,8 +146,7 @@ def _records(ledger: Ledger, kind: str, scope: Scope) -> list[CaseRecord]:
     )
     for place, read in zip(places, reading.signed_reads(ledger, places), strict=True):
         if read.answer.other or read.answer.note:
-            # Some word stays, so that the answer does not turn into "No finding".
-            other = "another finding" if read.answer.other and scope.opaque else read.answer.other
+            other = tabling.other_finding(read.answer.other, scope)
             read = replace(
                 read, answer=replace(read.answer, other=other, note=read.answer.note * scope.identified)
             )
@@ -146,6 +159,9 @@ def _records(ledger: Ledger, kind: str, scope: Scope) -> list[CaseRecord]:
     ):
         decided = advice.decision and (scope.everything or advice.route.action is Action.SETTLED)
         if decided if kind == "decisions" else reads[case.key]:
+            if advice.decision and advice.decision.other:
+                other = tabling.other_finding(advice.decision.other, scope)
+                advice = replace(advice, decision=replace(advice.decision, other=other))
             own = tuple(images[case.key]), tuple(reads[case.key])
             found.append(CaseRecord(case.id, name, patient, *own, replace(advice, case=name)))
     return found

@@ -1,11 +1,12 @@
 """Calibrations and the team's fit as the store keeps them: plain facts and named arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
+from hdm_desktop.decide.arrays import Floats
 from hdm_desktop.decide.calibration import Calibration, Scored
 from hdm_desktop.decide.deferral import Rejector
 from hdm_desktop.decide.fusion import Fusion
@@ -13,6 +14,9 @@ from hdm_desktop.decide.head import Head
 from hdm_desktop.decide.policy import NEVER
 from hdm_desktop.decide.profiles import Judge
 from hdm_desktop.decide.scope import Scope
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.records import Reader
+from hdm_desktop.domain.trust import Trust
 from hdm_desktop.store import derived
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow.project import Project
@@ -35,6 +39,7 @@ class Provenance:
     body_parts: list[str]
     laterals: bool
     carried_from: str = ""
+    on_imported: bool = True  # imported references were taken to stand for the project's cases
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +52,22 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class TeamFit:
-    """The judge has one row more than there were readers, which serves those who join later."""
+    """All that decisions know of the readers. It is held still between fits, so that stored routes stay true.
+
+    The judge and the (R, 2, Q, C, C) unaided `counts`, against references and estimated, have one row more
+    than there were readers. That serves those who join later.
+    """
 
     judge: Judge
     copying: float | None
+    counts: Floats
+    trust: Mapping[int, Trust]  # by the reader's key
+    last_read: int
+    last_reference: int
     cut: float = -NEVER
+
+    def trust_in(self, reader: Reader) -> Trust:
+        return self.trust.get(reader.key, Trust())
 
 
 def save_fit(tx: Tx, fit: Fit) -> None:
@@ -98,22 +114,40 @@ def load_fit(project: Project, tx: Tx) -> Fit | None:
 
 
 def save_team(tx: Tx, team: TeamFit) -> None:
-    facts = {"copying": team.copying, "cut": team.cut, "trust": team.judge.trust}
-    derived.save_fit(
-        tx, "team", facts, {"confusion": team.judge.confusion, "base_rates": team.judge.base_rates}
-    )
+    facts = {
+        "copying": team.copying,
+        "cut": team.cut,
+        "model_trust": team.judge.trust,
+        "readers": [[key, vars(trust)] for key, trust in team.trust.items()],
+        "last_read": team.last_read,
+        "last_reference": team.last_reference,
+    }
+    arrays = {"confusion": team.judge.confusion, "base_rates": team.judge.base_rates, "counts": team.counts}
+    derived.save_fit(tx, "team", facts, arrays)
+
+
+def has_team(tx: Tx) -> bool:
+    """A migration leaves none, and a lead's program then rebuilds the project."""
+    return derived.fit_version(tx, "team") is not None
 
 
 def load_team(project: Project, tx: Tx, readers: int) -> TeamFit:
     def build(facts: dict[str, Any], arrays: derived.Arrays) -> TeamFit:
         return TeamFit(
-            Judge(arrays["confusion"], arrays["base_rates"], facts["trust"]), facts["copying"], facts["cut"]
+            Judge(arrays["confusion"], arrays["base_rates"], facts["model_trust"]),
+            facts["copying"],
+            arrays["counts"],
+            {key: Trust(**trust) for key, trust in facts["readers"]},
+            facts["last_read"],
+            facts["last_reference"],
+            facts["cut"],
         )
 
-    team = _cached(project, tx, "team", build)
-    assert team, "a project is rebuilt when it is made"
-    rows = np.minimum(np.arange(readers), len(team.judge.confusion) - 1)
-    return replace(team, judge=replace(team.judge, confusion=team.judge.confusion[rows]))
+    if (team := _cached(project, tx, "team", build)) is None:
+        raise HdmError("This project is being upgraded. A lead must open it once to finish that.")
+    rows = np.minimum(np.arange(readers), len(team.counts) - 1)
+    judge = replace(team.judge, confusion=team.judge.confusion[rows])
+    return replace(team, judge=judge, counts=team.counts[rows])
 
 
 def _cached(

@@ -33,6 +33,7 @@ def guide(project: Project, worker: Worker, key: int, labels: Sequence[str]) -> 
     task, prompts = project.task, modelling.prompts(project)
     templates = [fill(side, task.subject, "{label}") for side in (prompts.in_favour, prompts.against)]
     asked = "\n".join([*templates, str(prompts.most_tokens)])
+    modelling.pin_revisions(project)
     wanted = {label: project.label_key(label) for label in map(task.label, labels)}
     with project.reading() as tx:
         state, images = State(project, tx), cases.load_images(tx, [key])
@@ -71,7 +72,9 @@ def guide(project: Project, worker: Worker, key: int, labels: Sequence[str]) -> 
         replace(d, in_favour=whole_sentences(d.in_favour), against=whole_sentences(d.against)) for d in drafts
     ]
     with project.adding() as tx:
-        for text in final:
+        # A study's frontal view may have come in while the model wrote about another.
+        same_image = [row.file.sha256 for row in cases.load_images(tx, [key])][:1] == [images[0].file.sha256]
+        for text in final if same_image else ():
             outputs.save_guidance(tx, key, wanted[text.label], model_key, asked, text)
     yield from final
 

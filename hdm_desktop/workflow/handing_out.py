@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hdm_desktop import disk
 from hdm_desktop.decide import workload
 from hdm_desktop.domain.errors import HdmError, ImageError
 from hdm_desktop.domain.progress import Progress, quietly
@@ -20,10 +21,10 @@ from hdm_desktop.imaging import files
 from hdm_desktop.store import cases, derived, exchanging, pairs, settings
 from hdm_desktop.store.database import Tx
 from hdm_desktop.store.local import LocalDatabase
-from hdm_desktop.workflow import modelling, opening, queues, team, upkeep
+from hdm_desktop.workflow import modelling, opening, patients, queues, team, upkeep
 from hdm_desktop.workflow.assessing import assess
 from hdm_desktop.workflow.ledger import Ledger
-from hdm_desktop.workflow.project import COPIES, STORE_FILE, TASK_FILE, Project, opaque_patient
+from hdm_desktop.workflow.project import COPIES, STORE_FILE, TASK_FILE, Project
 from hdm_desktop.workflow.state import State
 from hdm_desktop.workflow.threads import in_threads
 
@@ -69,9 +70,12 @@ def hand_out(
     result = Package(reader.name, len(own), len(ahead))
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".packing-", dir=out.parent) as scratch:
-        (folder := Path(scratch, "package") / COPIES).mkdir(parents=True)
+        folder = Path(scratch, "package", COPIES)
+        disk.make_folder(folder.parent)
+        disk.make_folder(folder)
+        studies = {} if identified else {row.case: _new_uid() for row in images}
         copies = in_threads(
-            lambda row: _copy(row.file, folder, identified), images, "Packing images", progress
+            lambda row: _copy(row.file, folder, studies.get(row.case)), images, "Packing images", progress
         )
         result.notes = [
             f"Left out {row.file.path}: {c}."
@@ -137,19 +141,27 @@ def _second_reads(state: State, reader: Reader, taken: set[int]) -> list[int]:
     return [int(ledger.keys[row]) for row in sorted(rows[wanted], key=lambda row: -reads[row])]
 
 
-def _copy(file: ImageFile, folder: Path, identified: bool) -> ImageFile | str:
-    """The copy, or why there is none."""
-    from hdm_desktop.imaging.anonymous import write_anonymous  # pydicom is slow to import
+def _new_uid() -> str:
+    from hdm_desktop.imaging.anonymous import new_uid  # pydicom is slow to import
+
+    return new_uid()
+
+
+def _copy(file: ImageFile, folder: Path, study_uid: str | None) -> ImageFile | str:
+    """The copy, or why there is none. With a `study_uid` it is de-identified."""
+    from hdm_desktop.imaging.anonymous import write_anonymous
 
     draft = folder / f"{file.sha256}.new"
     try:
-        if identified:
+        if study_uid is None:
             draft.write_bytes(files.with_bytes(file, bytes))
         else:
-            write_anonymous(file, draft)
+            write_anonymous(file, draft, study_uid)
         copy = files.describe(draft)
     except ImageError as error:
+        draft.unlink(missing_ok=True)
         return str(error)
+    disk.make_private(draft)
     draft.replace(folder / copy.sha256)
     return copy
 
@@ -165,16 +177,18 @@ def _write(
 ) -> None:
     facts, ledger = settings.load(tx), Ledger(State(project, tx), keys)
     opaque = {
-        case.key: (case.opaque_name, opaque_patient(facts["salt"], case.patient)) for case in ledger.cases
+        case.key: (case.opaque_name, patients.opaque(facts["salt"], person))
+        for case, person in zip(ledger.cases, patients.persons(tx, ledger.cases), strict=True)
     }
 
     def name(case: dict[str, Any]) -> dict[str, Any]:
+        case = case | {"conflict": False}
         case_name, patient = opaque[case["key"]]
         return case if identified else case | {"name": case_name, "folded": case_name, "patient": patient}
 
     def place(image: dict[str, Any]) -> dict[str, Any]:
         digest = digests[image["sha256"]]
-        blank = {} if identified else dict.fromkeys(("uid", "study", "patient", "date"), "")
+        blank = {} if identified else dict.fromkeys(("uid", "study", "patient", "date", "identity"), "")
         return image | blank | {"sha256": digest, "path": f"./{COPIES}/{digest}"}
 
     blind = ledger.keys[ledger.audit].tolist() + [

@@ -1,5 +1,6 @@
 """All that is known of some cases, as arrays whose rows follow the cases' keys."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +9,15 @@ import numpy as np
 from hdm_desktop.decide import profiles
 from hdm_desktop.decide.arrays import Bools, Floats, Ints, as_answers, as_ticks, question_shape
 from hdm_desktop.decide.votes import Votes
-from hdm_desktop.domain.records import Origin
+from hdm_desktop.domain import ranks
+from hdm_desktop.domain.records import Origin, Outcome
 from hdm_desktop.store import answers, cases, pairs, sql
-from hdm_desktop.workflow import opinions
+from hdm_desktop.workflow import conflicts, opinions
 from hdm_desktop.workflow.state import State
+
+AGREEING = 0.75  # the share of an audit case's unaided reads that make its reference
+_OF_READS = ("keys", "reads", "read_ticks", "history", "_codes", "_ranks", "latest", "counted", "unaided")
+_SIGNED_FIRST = 1 << 62
 
 
 @dataclass
@@ -26,6 +32,12 @@ class Ledger:
             self.only is None
         ):  # a server would show a reader a part of the answers, which passes for the whole
             self.state.project.need_lead()
+
+    def afresh(self, state: State) -> "Ledger":
+        """The same cases after a change that left their reads as they were, which are not loaded again."""
+        ledger = Ledger(state, self.only)
+        vars(ledger).update({name: value for name, value in vars(self).items() if name in _OF_READS})
+        return ledger
 
     @cached_property
     def cases(self) -> list[cases.CaseRow]:
@@ -70,7 +82,10 @@ class Ledger:
 
     @cached_property
     def _ranks(self) -> Ints:
-        return np.array([read.rank for read in self.reads], np.int64)
+        return np.array(
+            [read.rank | _SIGNED_FIRST if read.origin == ranks.SIGNED else read.rank for read in self.reads],
+            np.int64,
+        )
 
     @cached_property
     def latest(self) -> Ints:
@@ -87,52 +102,115 @@ class Ledger:
         """The places of each reader's latest unaided read of each case."""
         return self.counted[~self.history.aided[self.counted]]
 
+    def pair_rows(self, places: Ints) -> Ints:
+        """For each of these reads, the row in `latest` of the same case and reader."""
+        return np.searchsorted(self._codes[self.latest], self._codes[places])
+
     @cached_property
     def votes(self) -> Votes:
         """Each reader's current answer. One that advice did not change is still unaided."""
         current, unaided = self.history[self.latest], self.unaided
-        at = np.searchsorted(self._codes[self.latest], self._codes[unaided])
+        at = self.pair_rows(unaided)
         current.aided[at] &= (current.answers[at] != self.history.answers[unaided]).any(axis=1)
         return current
 
     @cached_property
+    def abnormal(self) -> Bools:
+        """For each of `reads`, whether it has a label or an other finding."""
+        return np.array([bool(read.present or read.other) for read in self.reads], bool)
+
+    @cached_property
+    def blank(self) -> Bools:
+        """For each of `reads`, whether it was asked every label and found nothing."""
+        return np.asarray((self.read_ticks == 0).all(axis=1) & ~self.abnormal)
+
+    @cached_property
+    def set_aside(self) -> Bools:
+        """For each of `reads`, whether it was signed without looking, and so settles nothing."""
+        state, votes = self.state, self.history
+        if not self.reads:
+            return np.zeros(0, bool)
+        known = [state.team.trust_in(reader) for reader in state.readers]
+        if not any(trust.blank or trust.hasty for trust in known):
+            return np.zeros(len(votes), bool)
+        lapsing = np.array([trust.lapsing for trust in known])[votes.reader]
+        since_fit = np.array([read.key for read in self.reads]) > state.team.last_read
+        pair = self.pair_rows(np.arange(len(votes)))
+        hasty = np.array([read.seconds for read in self.reads], float) < state.project.task.min_seconds
+        hasty &= np.bincount(pair)[pair] == 1  # a revision may well be quick
+        hasty &= np.array([bool(trust.hasty) for trust in known])[votes.reader]
+        blank = self.blank & np.array([bool(trust.blank) for trust in known])[votes.reader]
+        found: Bools = self.paired("set_aside")[votes.case, votes.reader] | lapsing & since_fit & (
+            blank | hasty
+        )
+        return found
+
+    @cached_property
+    def rows_set_aside(self) -> set[int]:
+        return set(self.history.case[self.set_aside].tolist())
+
+    @cached_property
+    def outdated_reads(self) -> Ints:
+        """(N,) current reads that name a retired label."""
+        outdated = self.state.project.outdated([self.reads[at] for at in self.latest])
+        return np.bincount(self.history.case[self.latest[outdated]], minlength=len(self.cases))
+
+    @cached_property
     def unaided_tally(self) -> Floats:
-        """(N, Q, C) unaided votes."""
-        task, votes = self.state.project.task, self.history[self.unaided]
+        """(N, Q, C) unaided votes that are not set aside."""
+        task, votes = self.state.project.task, self.history[self.unaided[~self.set_aside[self.unaided]]]
         return votes.tally(len(self.cases), question_shape(len(task.labels), task.single)[1])
 
     @cached_property
     def agreed(self) -> Ints:
         """(N, L) ticks where a case's unaided reads agree on every label asked; else -1 throughout.
 
-        That takes two readers and a majority, or the one read of a person who works alone.
+        That takes two readers, or a person who works alone. One in four may differ, but not on a critical label.
         """
-        task, ranked = self.state.project.task, np.sort(self.unaided_tally, axis=-1)
-        asked, clear = (
-            ranked[..., -1] > 0,
-            (ranked[..., -1] > ranked[..., -2]) & (ranked[..., -1] >= self.state.reads_to_agree),
-        )
-        ticks = as_ticks(self.unaided_tally.argmax(axis=-1), len(task.labels), task.single)
-        return np.where(asked & (clear | ~asked).all(axis=1, keepdims=True), ticks, -1)
+        task, tally = self.state.project.task, self.unaided_tally
+        most, reads = tally.max(axis=-1), tally.sum(axis=-1)
+        asked = reads > 0
+        clear = (most >= AGREEING * reads) & (most >= self.state.reads_to_agree)
+        ticked = tally[:, 0] if task.single else tally[..., 1]
+        contested = np.isin(task.labels, task.critical) & (ticked > 0) & (ticked < reads)
+        agree = (clear | ~asked).all(axis=1) & ~contested.any(axis=1) & (self.outdated_reads == 0)
+        ticks = as_ticks(tally.argmax(axis=-1), len(task.labels), task.single)
+        return np.where(asked & agree[:, None], ticks, -1)
+
+    @cached_property
+    def _current_references(self) -> list[answers.ReferenceRow]:
+        return answers.load_references(self.state.tx, self.only)
+
+    @cached_property
+    def _entered(self) -> dict[int, answers.ReferenceRow | None]:
+        """By case, the reference of the highest rank that someone entered; None where two such differ."""
+        by_case = defaultdict(list)
+        for row in self._current_references:
+            if row.origin not in ranks.RESTATED:
+                by_case[row.case].append(row)
+        chosen: dict[int, answers.ReferenceRow | None] = {}
+        for case, rows in by_case.items():
+            top = sorted(conflicts.highest(rows), key=lambda row: row.id) if len(rows) > 1 else rows
+            chosen[case] = None if conflicts.in_conflict(self.state.project, top) else top[0]
+        return chosen
+
+    @cached_property
+    def entered_ticks(self) -> Ints:
+        """Like `references`, without those that restate reads."""
+        return self._ticks_of([row for row in self._entered.values() if row])
 
     @cached_property
     def reference_rows(self) -> list[answers.ReferenceRow]:
-        """At most one for a case, and none where a merge has left two that differ.
+        """At most one for a case.
 
         A reference that restates reads stands only while they bear it out, which one person's own
         reading does only while they work alone.
         """
-        rows = answers.load_references(self.state.tx, self.only)
-        entered = [row for row in rows if row.origin not in (Origin.SOLO, Origin.AUDIT)]
-        chosen: dict[int, answers.ReferenceRow | None] = {}
-        for row in sorted(entered, key=lambda row: (row.origin, row.id)):
-            same = (first := chosen.get(row.case, row)) and (first.asked, first.present) == (
-                row.asked,
-                row.present,
-            )
-            chosen[row.case] = row if same else None
+        chosen = dict(self._entered)
         if restated := [
-            row for row in rows if row.case not in chosen and (self.state.alone or row.origin == Origin.AUDIT)
+            row
+            for row in self._current_references
+            if row.case not in chosen and (self.state.alone or row.origin == Origin.AUDIT)
         ]:
             reads = Ledger(self.state, [row.case for row in restated])
             holds = (
@@ -142,16 +220,36 @@ class Ledger:
         return [row for row in chosen.values() if row]
 
     @cached_property
+    def other_findings(self) -> dict[int, str]:
+        """By row: those of the current reads, unless a reference was asked for one and says otherwise."""
+        said: dict[int, dict[str, None]] = defaultdict(dict)
+        for at in self.latest[self.abnormal[self.latest]].tolist():
+            if self.reads[at].other and self.reads[at].outcome == Outcome.ANSWERED:
+                said[self.reads[at].case][self.reads[at].other] = None
+        found = {case: "; ".join(sorted(texts)) for case, texts in said.items()}
+        found |= {case: row.other for case, row in self._entered.items() if row and row.other is not None}
+        found = {case: text for case, text in found.items() if text}
+        return dict(zip(self.rows(list(found)).tolist(), found.values(), strict=True))
+
+    @cached_property
     def origins(self) -> list[str | None]:
         origin = {row.case: row.origin for row in self.reference_rows}
         return [origin.get(case.key) for case in self.cases]
 
     @cached_property
+    def referenced(self) -> Bools:
+        """Whose decision is a reference. A person's own calibrates, but their last word may be a revision."""
+        return np.array([origin not in (None, Origin.SOLO) for origin in self.origins], bool)
+
+    @cached_property
     def references(self) -> Ints:
         """(N, L) ticks, -1 throughout where there is no reference."""
+        return self._ticks_of(self.reference_rows)
+
+    def _ticks_of(self, rows: list[answers.ReferenceRow]) -> Ints:
         project = self.state.project
         ticks = np.full((len(self.cases), len(project.label_keys)), -1, np.int8)
-        ticks[self.rows([row.case for row in self.reference_rows])] = project.ticks(self.reference_rows)
+        ticks[self.rows([row.case for row in rows])] = project.ticks(rows)
         return ticks
 
     @cached_property
@@ -161,20 +259,29 @@ class Ledger:
 
     def independent_truth(self, votes: Votes) -> Ints:
         """(M, Q): each vote's reference, unless that rests on the same reader's read."""
-        current, readers = {row.key for row in self.reference_rows}, len(self.state.readers)
-        resting = [
-            (case, reader)
-            for key, case, reader in answers.dependent_readers(self.state.tx, self.only)
-            if key in current
-        ]
-        codes = self.rows([case for case, _ in resting]) * readers + self.state.reader_rows(
-            [r for _, r in resting]
-        )
         # Every unaided read of an audit case has a say in its reference, whenever it came.
         voted = np.array([origin == Origin.AUDIT for origin in self.origins], bool)[votes.case]
-        return np.where(
-            (voted | np.isin(votes.case * readers + votes.reader, codes))[:, None], -1, self.truth[votes.case]
-        )
+        dependent = voted | self._resting_on(votes, self.reference_rows)
+        return np.where(dependent[:, None], -1, self.truth[votes.case])
+
+    def entered_truth(self, votes: Votes) -> Ints:
+        """Like `independent_truth`, without the references that restate reads."""
+        truth = as_answers(self.entered_ticks, self.state.project.task.single)
+        dependent = self._resting_on(votes, [row for row in self._entered.values() if row])
+        return np.where(dependent[:, None], -1, truth[votes.case])
+
+    def _resting_on(self, votes: Votes, references: list[answers.ReferenceRow]) -> Bools:
+        """(M,): whether one of these references rests on a read by the vote's reader."""
+        keys = {row.key for row in references}
+        resting = [(case, reader) for key, case, reader in self._dependent_readers if key in keys]
+        rows = self.rows([case for case, _ in resting])
+        reader_rows = self.state.reader_rows([reader for _, reader in resting])
+        readers = len(self.state.readers)
+        return np.isin(votes.case * readers + votes.reader, rows * readers + reader_rows)
+
+    @cached_property
+    def _dependent_readers(self) -> list[tuple[int, int, int]]:
+        return answers.dependent_readers(self.state.tx, self.only)
 
     def paired(self, kind: pairs.Kind) -> Bools:
         """(N, R) stored pairs of case and reader."""
@@ -201,9 +308,8 @@ class Ledger:
     def counts(self) -> Floats:
         """What these cases add to the profiles."""
         votes = self.history[self.counted]
-        return profiles.tabulate(
-            votes, self.independent_truth(votes), self.opinions.beliefs, self.state.team.judge
-        )
+        truth, judge = self.independent_truth(votes), self.state.team.judge
+        return profiles.tabulate(votes, truth, self.opinions.beliefs, judge, self.set_aside[self.counted])
 
 
 def _last_of_each(groups: Ints, ranks: Ints) -> Ints:

@@ -1,6 +1,5 @@
 """Taking in a work package, another copy of the project, or a backup."""
 
-import shutil
 import tempfile
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.words import count, listing
 from hdm_desktop.store import cases, exchanging, settings
-from hdm_desktop.workflow import keeping, upkeep
+from hdm_desktop.workflow import changes, copies, keeping, upkeep
 from hdm_desktop.workflow.project import COPIES, SERVER_FILE, STORE_FILE, Project
 
 
@@ -18,6 +17,8 @@ from hdm_desktop.workflow.project import COPIES, SERVER_FILE, STORE_FILE, Projec
 class Merged:
     taken: exchanging.Taken
     conflicts: list[str]
+    changed: str = ""  # what it does to settled answers
+    preview: bool = False
 
     def __str__(self) -> str:
         added = [
@@ -25,7 +26,7 @@ class Merged:
             for noun in ("read", "reference", "case")
             for n in [getattr(self.taken, f"{noun}s")]
         ]
-        return f"Merged {listing(added)}."
+        return f"{'Would merge' if self.preview else 'Merged'} {listing(added)}."
 
     @property
     def notes(self) -> list[str]:
@@ -33,14 +34,25 @@ class Merged:
             f'The task lacks the label "{name}". Add it to see those answers.'
             for name in self.taken.new_labels
         ]
-        return labels + [
+        notes = [*labels]
+        if self.taken.refused:
+            notes.append(
+                f"Left out {count(self.taken.refused, 'answer')}: a work package brings only its reader's reads."
+            )
+        if self.taken.erased:
+            notes.append(f"Left out {count(self.taken.erased, 'case')} of patients who were erased here.")
+        if self.changed:
+            notes.append(self.changed)
+        return notes + [
             f"{name} has answers in conflict. Both are kept, and it waits to be adjudicated."
             for name in self.conflicts
         ]
 
 
-def merge(project: Project, other: Path) -> Merged:
+def merge(project: Project, other: Path, preview: bool = False) -> Merged:
     """Nothing is overwritten, so merging twice, or in another order, gives the same history."""
+    project.need_lead()
+    project.need_home()
     store = other / STORE_FILE if other.is_dir() else other
     if (other / SERVER_FILE).exists():
         raise HdmError(f"{other} is on a server. Back it up, and merge the backup.")
@@ -52,16 +64,13 @@ def merge(project: Project, other: Path) -> Merged:
         source = store.parent / image["path"]
         if not image["path"].startswith("."):
             return image
-        target = project.folder / COPIES / Path(image["sha256"]).name
-        if (
-            source.is_file()
-            and source.resolve().is_relative_to(store.parent.resolve())
-            and not target.exists()
-        ):
-            target.parent.mkdir(exist_ok=True)
-            shutil.copyfile(source, target.with_suffix(".new")).replace(target)
-        return image | {"path": f"./{COPIES}/{target.name}"}
+        if not preview and source.is_file() and source.resolve().is_relative_to(store.parent.resolve()):
+            copies.copy_in(project, source, image["sha256"])
+        return image | {"path": f"./{COPIES}/{copies.place(project, image['sha256']).name}"}
 
+    if not preview:
+        keeping.back_up_before(project, "merge")
+    mark = changes.mark(project)
     with (
         tempfile.TemporaryDirectory(prefix=".merging-", dir=project.folder) as scratch,
         closing(keeping.open_copy(store, Path(scratch))) as database,
@@ -75,11 +84,19 @@ def merge(project: Project, other: Path) -> Merged:
             raise HdmError(f"{other} is synthetic, and must not be mixed with real reads.")
         if theirs.get("package") and theirs["id"] != project.id:
             raise HdmError(f"{other} is a work package of another project.")
-        taken = exchanging.take_in(source, tx, theirs.get("originals", {}), place)
+        if theirs.get("package"):
+            taken = exchanging.take_back(source, tx, theirs.get("originals", {}))
+        else:
+            taken = exchanging.take_in(source, tx, place)
         cases.set_conflicts(tx, dict.fromkeys(taken.touched, True))  # the rebuild clears those that are none
         if taken.cases or taken.reads or taken.references:
             settings.record(
                 tx, project.actor, "merge", reads=taken.reads, references=taken.references, cases=taken.cases
             )
         upkeep.rebuild(project, tx)
-        return Merged(taken, [case.name for case in cases.load(tx, taken.touched) if case.conflict])
+        conflicts = [case.name for case in cases.load(tx, taken.touched) if case.conflict]
+        if not preview:
+            return Merged(taken, conflicts)
+        changed = changes.summary(changes.load(project, tx, mark))
+        tx.rollback()
+        return Merged(taken, conflicts, changed and f"After it: {changed}", preview)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdm_desktop.decide.arrays import Bools, Floats, as_questions
-from hdm_desktop.decide.calibration import is_bounded, unit_scores
+from hdm_desktop.decide.calibration import unit_scores
 from hdm_desktop.domain.records import LATERAL_VIEWS, ModelKind
 from hdm_desktop.domain.words import listing
 from hdm_desktop.store import outputs
@@ -17,6 +17,7 @@ CHUNK = 4096
 NO_MODEL = "No model has been chosen."
 UNSCORED = "The model has not scored this case."
 UNCALIBRATED = "The model is not calibrated yet."
+WITHDRAWN = "The guarantee is withdrawn, because the imported references are unlike the other cases."
 UNLIKE = "This image is unlike those that the model was calibrated on."
 
 
@@ -56,6 +57,7 @@ def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
         np.full(shape, np.nan), np.zeros(shape, bool), np.zeros(shape, bool), caveats, task.single, unknown
     )
     keys = [case.key for case in cases]
+    bounded = bool(model) and fit is None and not outputs.gives_logits(state.tx, state.settings["scorer"])
     for start in range(0, len(keys) if model else 0, CHUNK):
         scored, vectors = load_outputs(state, keys[start : start + CHUNK])
         rows = np.searchsorted(keys, scored)
@@ -64,11 +66,13 @@ def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
         if fit is None:
             if model and model.kind is not ModelKind.ENCODER:
                 raw = vectors[:, : len(task.labels)]
-                found.scores[rows] = unit_scores(raw, task.single, is_bounded(raw))
+                found.scores[rows] = unit_scores(raw, task.single, bounded)
             stale = f"The calibration is out of date: the {listing(state.stale)} changed."
             lacking = f" It does not score {listing(unknown)}." * bool(unknown)
             for row in rows:
-                caveats[row] = (stale if state.stale else UNCALIBRATED) + lacking
+                caveats[row] = (
+                    WITHDRAWN if state.withdrawn else stale if state.stale else UNCALIBRATED
+                ) + lacking
             continue
         prediction = fit.calibration.predict(task, vectors)
         seen = fit.provenance.body_parts, fit.provenance.laterals
@@ -84,7 +88,8 @@ def load(state: State, cases: Sequence[CaseRow]) -> Opinions:
 def load_outputs(state: State, keys: Sequence[int] | None) -> tuple[list[int], Floats]:
     """The active model's outputs. Scores come in the task's order, or not at all if a label has none."""
     key = state.settings["scorer"]
-    columns = outputs.model_columns(state.tx, key)
+    aliases = state.project.label_aliases
+    columns = [aliases.get(label, label) for label in outputs.model_columns(state.tx, key) or ()]
     if columns and not set(state.project.label_keys) <= set(columns):
         return [], np.zeros((0, 0))
     scored, vectors = outputs.load_scores(state.tx, key, keys)

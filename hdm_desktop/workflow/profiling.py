@@ -10,6 +10,7 @@ from hdm_desktop.decide.profiles import Basis as Basis
 from hdm_desktop.decide.profiles import competence
 from hdm_desktop.domain.records import Reader
 from hdm_desktop.domain.task import Task
+from hdm_desktop.domain.trust import Trust
 from hdm_desktop.domain.words import share
 from hdm_desktop.store import derived
 from hdm_desktop.workflow.project import Project
@@ -23,6 +24,7 @@ HEADER = (
     "unaided accuracy",
     "aided accuracy",
     "agrees with model",
+    "findings found",
 )
 
 
@@ -54,6 +56,12 @@ class Record:
         """The share of answers that were right; per label if the task is multi-label."""
         return float(np.einsum("qcc->", self.counts) / self.counts.sum()) if self.cases > 0.5 else None
 
+    @property
+    def sensitivity(self) -> float | None:
+        """The share of true findings that were ticked, which accuracy hides where findings are rare."""
+        present = self.counts[:, 1]
+        return None if self.single or present.sum() < 0.5 else float(present[:, 1].sum() / present.sum())
+
     def competence(self, present: bool = True) -> list[Competence]:
         """For each label, how often it was given when true; or left out when not, in a multi-label task."""
         from scipy.special import betaincinv  # slow to import
@@ -75,6 +83,16 @@ class Profile:
     aided_reads: int
     counts: Floats
     task: Task
+    trust: Trust
+
+    @property
+    def warning(self) -> str:
+        return self.trust.warning(self.reader.name)
+
+    @property
+    def sensitivity(self) -> float | None:
+        """Over unaided and aided reads together."""
+        return Record(self.record(False).counts + self.record(True).counts, self.task.single).sensitivity
 
     def record(self, aided: bool, *bases: Basis) -> Record:
         """Counts against references and colleagues together, or on the bases named."""
@@ -92,11 +110,14 @@ class Profile:
             self.reads,
             *(round(self.record(False, basis).cases) for basis in (Basis.REFERENCE, Basis.ESTIMATED)),
             *map(share, (self.record(False).accuracy, self.record(True).accuracy, self.model_agreement)),
+            share(self.sensitivity),
         ]
 
     def as_json(self) -> dict[str, Any]:
         """The top level and `labels` describe unaided reads; `aided` has the same layout."""
         head = {"reader": self.reader.name, "reads": self.reads, "simulated": self.reader.simulated}
+        head |= {"proven": self.trust.proven, "set_aside": self.trust.blank + self.trust.hasty}
+        head |= {"warning": self.warning}
         aided = {"reads": self.aided_reads} | self._layout(aided=True)
         return head | self._layout(aided=False) | {"aided": aided, "model_agreement": self.model_agreement}
 
@@ -119,7 +140,7 @@ def profiles(project: Project) -> list[Profile]:
     with project.reading() as tx:
         state, reads = State(project, tx), derived.count_reads(tx)
         found = [
-            Profile(reader, *reads.get(reader.key, (0, 0)), counts, project.task)
+            Profile(reader, *reads.get(reader.key, (0, 0)), counts, project.task, state.team.trust_in(reader))
             for reader, counts in zip(state.readers, state.counts, strict=True)
             if reader.active or reader.key in reads
         ]

@@ -1,11 +1,11 @@
 """An open project, and who is acting in it."""
 
 import getpass
-import hmac
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +16,6 @@ from hdm_desktop import places
 from hdm_desktop.decide.arrays import Bools, Ints
 from hdm_desktop.domain.errors import Dropped, HdmError, TaskChanged
 from hdm_desktop.domain.task import Kind, Routing, SetMethod, Task
-from hdm_desktop.domain.words import fold
 from hdm_desktop.store import settings, sql
 from hdm_desktop.store.database import Database, Tx
 
@@ -40,6 +39,8 @@ class Project:
     database: Database = field(repr=False)
     lead: bool = True  # on a local project everyone is
     cache: dict[str, Any] = field(default_factory=dict, repr=False)
+    label_aliases: Mapping[int, int] = field(default_factory=dict)  # see `settings.label_aliases`
+    notices: list[str] = field(default_factory=list)  # what opening it did, for whoever opened it
 
     def acting_as(self, name: str) -> "Project":
         return replace(self, actor=reader_name(name))
@@ -73,6 +74,12 @@ class Project:
         if not self.lead:
             raise HdmError("On a server, only a lead may do that.")
 
+    def need_home(self) -> None:
+        if self.package_of:
+            raise HdmError(
+                "A work package only takes its reader's own reads. That is for the lead's project."
+            )
+
     def close(self) -> None:
         self.database.close()
 
@@ -93,7 +100,7 @@ class Project:
         """Stored choices of labels as (N, L). Labels that the task no longer lists are left out."""
         place: dict[str, int] = {}
         rows = [place.setdefault(text, len(place)) for text in packed]
-        distinct = [[key in keys for key in self.label_keys] for keys in (set(sql.unpack(t)) for t in place)]
+        distinct = [[key in keys for key in self.label_keys] for keys in map(self._keys, place)]
         masks: Bools = np.array(distinct, bool).reshape(len(place), len(self.label_keys))[rows]
         return masks
 
@@ -101,6 +108,26 @@ class Project:
         """(N, L) ticks of stored reads or references."""
         asked, present = self.unpack([row.asked for row in rows]), self.unpack([row.present for row in rows])
         return np.where(asked, present, -1).astype(np.int8)
+
+    def outdated(self, rows: Sequence[Any]) -> Bools:
+        """(N,): which stored reads or references the task's labels can no longer express.
+
+        Such an answer names a retired label, and was not asked about what may have taken its place.
+        """
+        labels = set(self.label_keys)
+
+        @cache
+        def is_outdated(asked: str, present: str) -> bool:
+            if asked and not labels & self._keys(asked):
+                return True
+            return bool(self._keys(present) - labels) and (
+                self.task.single or bool(labels - self._keys(asked))
+            )
+
+        return np.array([is_outdated(row.asked, row.present) for row in rows], bool)
+
+    def _keys(self, packed: str) -> set[int]:
+        return {self.label_aliases.get(key, key) for key in sql.unpack(packed)}
 
     @contextmanager
     def _checked(self, transaction: AbstractContextManager[Tx]) -> Iterator[Tx]:
@@ -130,11 +157,6 @@ def stored_task(task: Task) -> dict[str, Any]:
 def task_as_stored(stored: dict[str, Any]) -> Task:
     kinds = {"kind": Kind, "labels": tuple, "critical": tuple, "sets": SetMethod, "routing": Routing}
     return Task(**stored | {name: kind(stored[name]) for name, kind in kinds.items()})
-
-
-def opaque_patient(salt: str, patient: str) -> str:
-    """The same for the same patient, and not to be worked back without the project's own store."""
-    return patient and "patient-" + hmac.new(salt.encode(), fold(patient).encode(), "sha256").hexdigest()[:12]
 
 
 def login() -> str:

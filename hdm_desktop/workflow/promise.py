@@ -9,17 +9,24 @@ from hdm_desktop.decide.arrays import Floats
 from hdm_desktop.decide.evidence import Rates as Rates
 from hdm_desktop.decide.evidence import RiskCurve as RiskCurve
 from hdm_desktop.decide.sets import fewest as fewest
+from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.task import SetMethod, Task
-from hdm_desktop.domain.words import count, fold, listing
+from hdm_desktop.domain.words import count, listing
 from hdm_desktop.store import derived, settings
 from hdm_desktop.store.database import Tx
-from hdm_desktop.workflow import audit, calibrating
+from hdm_desktop.workflow import audit, calibrating, patients
+from hdm_desktop.workflow.assessing import assess
 from hdm_desktop.workflow.fits import Fit
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
 
 BORNE_OUT_BY = 20
+NO_RANDOM_SAMPLE = (
+    "The model scores the imported references unlike the other cases, so they are no random sample and cannot "
+    "vouch for sets."
+)
+WITHDRAWN_WARNING = "The guarantee is withdrawn until audit cases restore it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,10 @@ class Watch:
 
 @dataclass(frozen=True, eq=False)
 class Promise:
-    """`sentence` says what holds or, with no calibration, what is lacking. `warning` goes beside every set."""
+    """`sentence` says what holds or, with no calibration, what is lacking. `warning` goes beside every set.
+
+    `countdown` tells a reader what sets are waiting for.
+    """
 
     sentence: str
     warning: str
@@ -56,6 +66,7 @@ class Promise:
     needed: int
     watch: Watch
     misses: Rates | None
+    countdown: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +88,7 @@ def promise(project: Project) -> Promise:
 def publish(project: Project, tx: Tx) -> None:
     """Leave word for a server's readers, who may not see the audit cases that the promise rests on."""
     made = _promise(state := State(project, tx))
-    if state.settings.get("promise") != (words := [made.sentence, made.warning, made.needed]):
+    if state.settings.get("promise") != (words := [made.sentence, made.warning, made.needed, made.countdown]):
         settings.save(tx, promise=words)
 
 
@@ -85,19 +96,33 @@ def _promise(state: State) -> Promise:
     task, fit = state.project.task, state.fit
     misses = evidence.label_misses(task, fit.calibration) if fit else None
     if not state.project.lead:
-        sentence, warning, needed = state.settings["promise"]
-        return Promise(sentence, warning, bool(fit), needed, Watch(np.zeros(0), np.zeros(0)), misses)
-    watch = _watch(audit.audited(state))
-    if fit is None:
-        needed = calibrating.still_needed(ledger := Ledger(state))
-        return Promise(_lacking(ledger, needed), "", False, needed, watch, None)
-    return Promise(_sentence(task, fit), _warning(fit, watch), True, 0, watch, misses)
+        sentence, warning, needed, *countdown = state.settings["promise"]
+        return Promise(
+            sentence, warning, bool(fit), needed, Watch(np.zeros(0), np.zeros(0)), misses, *countdown
+        )
+    audited = audit.audited(state)
+    watch = _watch(audited)
+    if fit:
+        return Promise(_sentence(task, fit), _warning(fit, watch), True, 0, watch, misses)
+    ledger = Ledger(state)
+    needed = calibrating.still_needed(ledger)
+    further = needed and calibrating.still_needed(ledger, unblocked=True)
+    waiting = _waiting_for(audited) if needed else []
+    sentence = _lacking(ledger, needed, further, waiting)
+    if state.withdrawn:
+        sentence = f"{NO_RANDOM_SAMPLE} {sentence}"
+    countdown = _countdown(state, further, waiting)
+    return Promise(
+        sentence, WITHDRAWN_WARNING if state.withdrawn else "", False, needed, watch, None, countdown
+    )
 
 
 def warning(project: Project) -> str:
     """The promise's warning alone, which is quick."""
     with project.reading() as tx:
         state = State(project, tx)
+        if state.withdrawn:
+            return f"{WITHDRAWN_WARNING} {NO_RANDOM_SAMPLE}"
         return _warning(state.fit, _watch(audit.audited(state))) if state.fit else ""
 
 
@@ -140,17 +165,45 @@ def _sentence(task: Task, fit: Fit) -> str:
     return f"On average over patients like those of the {behind}, {claim}, {basis}."
 
 
-def _lacking(ledger: Ledger, needed: int) -> str:
+def _waiting_for(audited: Ledger) -> list[str]:
+    """What holds up the audit cases that have a reference, or will stop them from counting."""
+    order, actions = audit.drawn(audited), assess(audited).actions
+    last = max((place for place, row in enumerate(order) if audited.origins[row]), default=0)
+    stuck = unread = 0
+    for place, row in enumerate(order):
+        if not audited.origins[row]:
+            stuck += actions[row] is Action.ADJUDICATE
+            unread += actions[row] is not Action.ADJUDICATE and place < last
+    waiting = []
+    if stuck and audited.state.alone:
+        waiting.append(f"an answer on {count(stuck, 'audit case')} signed as unsure")
+    elif stuck:
+        waiting.append(f"{count(stuck, 'audit case')} to be adjudicated")
+    if unread:
+        waiting.append(f"{count(unread, 'earlier audit case')} to be read")
+    return waiting
+
+
+def _countdown(state: State, further: int, waiting: list[str]) -> str:
+    needs = [] if state.model("scorer") else ["a model"]
+    if further:
+        needs.append(f"about {count(further, 'more audit case')}")
+    return f"Sets need {listing(needs + waiting)}." if further or waiting else ""
+
+
+def _lacking(ledger: Ledger, needed: int, further: int, waiting: list[str]) -> str:
     state = ledger.state
     if needed and audit.missing(ledger):
-        way = (
-            "read the audit cases at the top of the queue"
-            if state.project.task.audit
-            else "raise audit above 0"
-        )
-        return (
-            f"Calibration needs references for about {count(needed, 'more patient')}: import some, or {way}."
-        )
+        sentences = [f"Calibration is waiting for {listing(waiting)}."] if waiting else []
+        if further or not waiting:
+            ways = [] if state.withdrawn else ["import some"]
+            audits = state.project.task.audit
+            ways.append("read the audit cases at the top of the queue" if audits else "raise audit above 0")
+            patients_needed = count(further or needed, "more patient")
+            sentences.append(
+                f"Calibration needs references for about {patients_needed}: {', or '.join(ways)}."
+            )
+        return " ".join(sentences)
     if not state.model("scorer"):
         return "There are enough references. Choose a model, or import scores, to get sets."
     if needed:
@@ -163,10 +216,15 @@ def _lacking(ledger: Ledger, needed: int) -> str:
 def _watch(ledger: Ledger) -> Watch:
     project, checks = ledger.state.project, derived.load_checks(ledger.state.tx)
     everyone = project.task.sets is SetMethod.CONFGUIDE
+    checked = [
+        row
+        for row in audit.resolved(ledger)
+        if ledger.cases[row].key in checks and (ledger.references[row] >= (0 if everyone else 1)).any()
+    ]
+    units = patients.units(ledger.state.tx, [ledger.cases[row] for row in checked])
     first: dict[str, int] = {}  # one case a patient, since theirs err together
-    for row in audit.resolved(ledger):
-        if ledger.cases[row].key in checks and (ledger.references[row] >= (0 if everyone else 1)).any():
-            first.setdefault(fold(ledger.cases[row].unit), row)
+    for unit, row in zip(units, checked, strict=True):
+        first.setdefault(unit, row)
     rows = list(first.values())
     counted = [checks[key] for key in ledger.keys[rows].tolist()]
     losses = sets.miss_shares(

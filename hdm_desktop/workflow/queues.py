@@ -24,8 +24,13 @@ def list_cases(project: Project, query: Query | None = None) -> Listing:
         state = State(project, tx)
         me, settings = state.me, state.settings
         room = None if me is None else 0 if me.retired else state.room_today(me)
+        alone = bool(me and me.active and state.alone)
         viewer = worklist.Viewer(
-            me.key if me else 0, bool(settings.get("blind_first")), bool(settings.get("eligibility")), room
+            me.key if me else 0,
+            bool(settings.get("blind_first")),
+            bool(settings.get("eligibility")),
+            room,
+            alone,
         )
         return worklist.load(tx, viewer, query or Query(), worklist.count_cases(tx, project.cache))
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from hdm_desktop.decide.arrays import Ints
 from hdm_desktop.domain.advice import Advice
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.records import Answer, ImageFile, SignedRead
+from hdm_desktop.domain.records import Answer, ImageFile, Outcome, SignedRead
 from hdm_desktop.models import catalogue
 from hdm_desktop.store import answers, cases, drafts, pairs
-from hdm_desktop.workflow import opinions, packing, team
+from hdm_desktop.workflow import opinions, packing, patients, team
 from hdm_desktop.workflow.advising import advice_for
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -49,8 +49,9 @@ def open_case(project: Project, key: int) -> CaseView:
         ledger = Ledger(state, [key])
         reads = signed_reads(ledger)
         own = next((read.answer for read in reads if state.me and read.reader == state.me.name), None)
-        colleagues = tuple(read for read in reads if own and state.me and read.reader != state.me.name)
         blind = is_blind(ledger)
+        revealing = own is not None and not blind
+        colleagues = tuple(read for read in reads if revealing and state.me and read.reader != state.me.name)
         advice = None if blind else next(advice_for(ledger, as_unread=own is None))
         alone = all(reader == state.me for reader in state.readers if reader.active)
         guide, unscored = (
@@ -59,9 +60,9 @@ def open_case(project: Project, key: int) -> CaseView:
         )
         note = f"Generated and unverified. {catalogue.warning(guide)}".strip() if guide else None
         draft, images = drafts.load(tx, key, state.me.key) if state.me else None, cases.load_images(tx, [key])
-        others = cases.of_patient(tx, patient, MOST_PRIORS) if (patient := ledger.cases[0].patient) else []
+        others = [case.key for case in patients.same_patient(tx, ledger.cases[0], MOST_PRIORS)]
         priors = [row.file for row in cases.load_images(tx, others) if row.case != key]
-        telling = bool(advice and advice.scores) or bool(colleagues) or bool(own and ledger.origins[0])
+        telling = bool(advice and advice.scores) or bool(colleagues) or bool(revealing and ledger.origins[0])
     if telling:
         note_shown(project, key)
     return CaseView(
@@ -85,7 +86,10 @@ def open_case(project: Project, key: int) -> CaseView:
 def is_blind(ledger: Ledger) -> bool:
     """Whether the actor must answer the ledger's one case before seeing any advice on it."""
     me = ledger.state.me
-    signed = me and any(read.reader == me.key for read in ledger.reads)
+    outcomes = [read.outcome for read in ledger.reads if me and read.reader == me.key]
+    # An audit case that was left unsure still needs an unaided answer.
+    awaited = ledger.audit[0] and ledger.state.alone and ledger.origins[0] is None
+    signed = any(outcome != Outcome.UNSURE or not awaited for outcome in outcomes)
     starter = me and pairs.load(ledger.state.tx, "starters", ledger.only, me.key)
     return not signed and bool(ledger.audit[0] or starter or ledger.state.settings.get("blind_first"))
 

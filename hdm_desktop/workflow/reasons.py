@@ -6,7 +6,7 @@ from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.records import Origin
 from hdm_desktop.domain.task import Routing
 from hdm_desktop.domain.words import count, listing, percent
-from hdm_desktop.workflow.assessing import Assessment, Rule
+from hdm_desktop.workflow.assessing import FOR_ADJUDICATION, Assessment, Rule
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.state import State
 
@@ -25,11 +25,7 @@ def reason(ledger: Ledger, assessment: Assessment, row: int) -> str:
     if len(doubtful) > 1 and not ledger.opinions.caveats[row]:
         doubtful.sort(key=ledger.opinions.scores[row].tolist().__getitem__, reverse=True)
     text = _standing(ledger, assessment, row, [state.project.task.labels[at] for at in doubtful])
-    if action is Action.ADJUDICATE and why not in (
-        Rule.AUDIT_DISPUTED,
-        Rule.BUDGET_SPENT,
-        Rule.CONFLICT,
-    ):
+    if action is Action.ADJUDICATE and why not in FOR_ADJUDICATION:
         return f"{text} {'Take a second look.' if state.alone else 'Nobody is left to ask.'}"
     if action is Action.DEFER and not state.alone and assessment.readers[row, 0] < 0:
         return f"{text} Nobody {'is free today' if assessment.allowed[row].any() else 'may be asked for this case'}."
@@ -44,7 +40,7 @@ def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str
     task, reads = ledger.state.project.task, int(assessment.reads[row])
     why, named = int(assessment.standing.why[row]), listing(labels, "or" if task.single else "and", most=3)
     if reads and why in (Why.NO_SET, Why.MODEL_SURE, Why.MODEL_UNSURE, Why.READER_BETTER, Why.MODEL_KEPT):
-        return "No reader so far could give an answer."
+        return _no_answer(ledger, row)
     match why:
         case Why.NO_SET:
             return ledger.opinions.caveats[row]
@@ -65,7 +61,8 @@ def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str
         case Why.SURE if task.routing is Routing.IFD:
             return "Under identity-free deferral the reader's answer stands."
         case Rule.BUDGET_SPENT:
-            return f"Still in doubt about {named}, and the budget for further reads is spent."
+            doubt = f"Still in doubt about {named}" if named else "The reads so far do not settle this"
+            return f"{doubt}, and the budget for further reads is spent."
         case Why.SURE:
             sure = percent(assessment.standing.probability[row])
             return (
@@ -81,16 +78,34 @@ def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str
             return f"{named} was ticked, and a critical finding is never simply voted away."
         case Why.CRITICAL_LIKELY:
             return f"The model holds {named} likely, and it was not ticked."
+        case Why.OUTVOTED:
+            return f"Most of this case's readers rejected the likeliest answer on {named}."
+        case Why.UNPROVEN:
+            return "This rests on one reader, who has too little checked reading yet to settle a case alone."
+        case Rule.RETIRED_LABEL:
+            return "The answer on this case names a label that the task no longer has."
         case Rule.CONFLICT:
-            return "Two copies of the project changed the same answer in different ways."
+            return "An import or a merge brought an answer that contradicts one that was here. Both are kept."
         case Rule.OWN_READ:
             return "The only reader's answer stands."
+        case Rule.SECOND_LOOK:
+            return (
+                f"The only reader's answer stands. The model holds {named} likely, so a second look is wise."
+            )
+        case Rule.AUDIT_WAITING if ledger.state.alone:
+            unanswered = " Calibration waits for an answer, or for Unreadable." if reads else ""
+            return f"This audit case was drawn at random and needs an unaided read.{unanswered}"
         case Rule.AUDIT_WAITING:
-            needs = "an unaided read" if ledger.state.alone else "two unaided reads"
-            return f"This audit case was drawn at random and needs {needs}."
+            return "This audit case was drawn at random and needs two unaided reads."
         case Rule.AUDIT_DISPUTED:
             return f"The unaided reads of this audit case differ on {listing(labels)}."
     return _REFERENCES[ledger.origins[row]]
+
+
+def _no_answer(ledger: Ledger, row: int) -> str:
+    if row in ledger.rows_set_aside:
+        return "This case was signed without a proper look, it seems, so it is read again."
+    return "No reader so far could give an answer."
 
 
 def _record(state: State, reader: int, doubtful: list[int]) -> str:

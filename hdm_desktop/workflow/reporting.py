@@ -6,14 +6,15 @@ import numpy as np
 
 from hdm_desktop.domain.exports import Chart, Section, Table
 from hdm_desktop.domain.words import share
-from hdm_desktop.workflow import comparing, overview, profiling, promise
+from hdm_desktop.workflow import changes, comparing, overview, profiling, promise
 from hdm_desktop.workflow.project import Project
 
 
 def quality(project: Project) -> list[Section]:
     progress = overview.overview(project)
     counts = Table(["route", "cases"], [[action.value, f"{n:,}"] for action, n in progress.actions.items()])
-    return [Section("Progress", str(progress), counts), *_sets(project), *_readers(project)]
+    text = f"{progress} {changes.summary(progress.changes, named=False)}".strip()
+    return [Section("Progress", text, counts), *_sets(project), *_readers(project)]
 
 
 def _sets(project: Project) -> Iterator[Section]:
@@ -57,7 +58,8 @@ def _readers(project: Project) -> Iterator[Section]:
     found = profiling.profiles(project)
     about = "Accuracy is against references that do not rest on the read, or estimated from colleagues' unaided reads."
     table = Table(profiling.HEADER, [profile.cells() for profile in found])
-    yield Section("Readers", f"{about} {comparing.routing_verdict(found)}", table)
+    warnings = filter(None, (profile.warning for profile in found))
+    yield Section("Readers", " ".join([about, comparing.routing_verdict(found), *warnings]), table)
     if scored := [profile for profile in found if profile.record(False).accuracy is not None]:
         betas = np.array([[(c.mean, c.low, c.high) for c in p.record(False).competence()] for p in scored])
         names = [profile.reader.name for profile in scored]

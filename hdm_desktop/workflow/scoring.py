@@ -16,7 +16,7 @@ from hdm_desktop.models.messages import Occlude, Score
 from hdm_desktop.models.worker import Worker
 from hdm_desktop.store import answers, cases, outputs
 from hdm_desktop.store.database import Tx
-from hdm_desktop.workflow import modelling, reading
+from hdm_desktop.workflow import modelling, reading, upkeep
 from hdm_desktop.workflow.backlog import Backlog
 from hdm_desktop.workflow.project import Project, persistently
 from hdm_desktop.workflow.state import State
@@ -60,13 +60,15 @@ def score(
             with closing(worker.ask(Score(question, share))) as replies:
                 for reply in replies:
                     persistently(partial(backlog.keep, reply))
-                    result.scored += len(reply.outputs)
+                    result.scored += len(reply.outputs.keys() - waiting.keys())
                     result.notes += [
                         f"Not scored: {share[case].path}: {why}." for case, why in reply.failures.items()
                     ]
                     progress("Scoring", total - len(waiting), total)
                     if worker.wanted:
                         break
+    if result.scored and only is None:
+        upkeep.recheck_references(project)
     return result
 
 

@@ -19,6 +19,8 @@ from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import fits
 from hdm_desktop.workflow.project import Project
 
+REFERENCE_CHECK = "reference_check"  # the setting that `sampling.check_references` gives
+
 
 @dataclass
 class State:
@@ -79,9 +81,20 @@ class State:
         return [name for name, value in self.wanted.items() if made_for[name] != value]
 
     @property
+    def references_unlike(self) -> bool:
+        """Whether the imported references were found to be no random sample of the cases."""
+        return bool(self.settings.get(REFERENCE_CHECK, {}).get("unlike"))
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether that leaves the project without a guarantee, until audit cases restore it."""
+        made = self.last_fit and not self.stale and self.last_fit.provenance
+        return self.references_unlike and not (made and (made.carried_from or not made.on_imported))
+
+    @property
     def fit(self) -> fits.Fit | None:
-        """The calibration, unless there is none or it is stale."""
-        return None if self.stale else self.last_fit
+        """The calibration, unless there is none or it is stale or withdrawn."""
+        return None if self.stale or self.withdrawn else self.last_fit
 
     @cached_property
     def team(self) -> fits.TeamFit:
@@ -106,17 +119,18 @@ class State:
 
     @cached_property
     def policy(self) -> Policy:
-        fit, team, unaided = self.fit, self.team, self.counts[:, 0]
+        fit, team = self.fit, self.team
         return Policy(
             task=self.project.task,
-            counts=unaided[:, Basis.REFERENCE],
-            estimated=unaided[:, Basis.ESTIMATED],
+            counts=team.counts[:, Basis.REFERENCE],
+            estimated=team.counts[:, Basis.ESTIMATED],
             base_rates=team.judge.base_rates,
             fusion=replace(fit.fusion if fit else Fusion(), copying=team.copying),
             rejector=fit.rejector if fit else None,
             cut=team.cut,
             ratings=np.array([reader.rating for reader in self.readers], float),
             team=self.active,
+            trusted=np.array([team.trust_in(reader).proven for reader in self.readers], bool),
         )
 
     @cached_property

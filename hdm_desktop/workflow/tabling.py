@@ -2,31 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from hdm_desktop.decide.arrays import Ints, answered
+from hdm_desktop.decide.arrays import Bools, Ints, answered
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.exports import Scope, Table
-from hdm_desktop.domain.records import SignedRead
-from hdm_desktop.domain.task import NO_FINDING, Task
+from hdm_desktop.domain.records import SOME_OTHER_FINDING, Answer, SignedRead
+from hdm_desktop.domain.task import Task
 from hdm_desktop.exchange.tables import NOT_ASKED
 from hdm_desktop.store import cases, trail
-from hdm_desktop.workflow import team
-from hdm_desktop.workflow.assessing import Rule, assess
+from hdm_desktop.workflow import changes, patients, team
+from hdm_desktop.workflow.assessing import OWN_WORD, Assessment
 from hdm_desktop.workflow.ledger import Ledger
-from hdm_desktop.workflow.project import opaque_patient
 from hdm_desktop.workflow.reading import signed_reads
 
 Rows = Iterator[tuple[int | None, list[object]]]
 """A case's row in the ledger, and the cells after its name."""
 
 
-def table(ledger: Ledger, kind: str, scope: Scope) -> Table:
+def table(ledger: Ledger, kind: str, scope: Scope, decisions: Assessment | None) -> Table:
     """Decisions are those of settled cases, unless the scope is `everything`."""
-    first, (own, source) = ["case", *["patient"] * scope.patients], KINDS[kind](ledger, scope)
+    first = ["case", "patient"] if scope.patients else ["case"]
+    own, source = _decisions(decisions, scope) if decisions else KINDS[kind](ledger, scope)
     names = [list(name)[: len(first)] for name in identities(ledger, scope)]
     return Table(
         [*first, *own],
@@ -36,13 +37,26 @@ def table(ledger: Ledger, kind: str, scope: Scope) -> Table:
 
 def identities(ledger: Ledger, scope: Scope) -> list[tuple[str, str]]:
     """Each case's name and patient, as far as the scope tells them."""
-    salt, found = ledger.state.settings["salt"], []
-    for case in ledger.cases:
-        patient = case.patient if scope.patients else ""
-        found.append(
-            (case.opaque_name, opaque_patient(salt, patient)) if scope.opaque else (case.name, patient)
-        )
-    return found
+    if not scope.opaque:
+        return [(case.name, case.patient if scope.patients else "") for case in ledger.cases]
+    salt = ledger.state.settings["salt"]
+    persons = patients.persons(ledger.state.tx, ledger.cases) if scope.patients else [""] * len(ledger.cases)
+    return [
+        (case.opaque_name, patients.opaque(salt, person))
+        for case, person in zip(ledger.cases, persons, strict=True)
+    ]
+
+
+def other_finding(text: str, scope: Scope) -> str:
+    """Where free text may not go some word stays, so that the answer does not turn into "No finding"."""
+    return SOME_OTHER_FINDING if text and scope.opaque else text
+
+
+def exported(found: Assessment, scope: Scope) -> Bools:
+    """Which cases an export of decisions holds."""
+    return found.decided & np.array(
+        [scope.everything or action is Action.SETTLED for action in found.actions], bool
+    )
 
 
 def of_reader(ledger: Ledger, places: Ints, scope: Scope) -> Ints:
@@ -66,10 +80,8 @@ def _label_cells(task: Task, ticks: Ints) -> list[object]:
 
 def _reads(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
     """Each reader's latest unaided read and latest aided read of each case."""
-    task, texts = (
-        ledger.state.project.task,
-        [] if scope.opaque else ["other finding", "note"][: 1 + scope.patients],
-    )
+    task = ledger.state.project.task
+    texts = ["other finding", "note"] if scope.identified else ["other finding"]
 
     def cells(read: SignedRead, ticks: Ints) -> list[object]:
         answer = read.answer
@@ -80,7 +92,7 @@ def _reads(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
             int(read.aided),
             answer.outcome.value,
             sides,
-            *[answer.other, answer.note][: len(texts)],
+            *[other_finding(answer.other, scope), answer.note][: len(texts)],
         ]
 
     places = of_reader(ledger, ledger.counted, scope)
@@ -89,23 +101,29 @@ def _reads(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
     return header, ((ledger.history.case[at], cells(read, ledger.read_ticks[at])) for at, read in reads)
 
 
-def _references(ledger: Ledger, _: Scope) -> tuple[list[str], Rows]:
+def _references(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
+    """With a column of other findings, where any has one."""
     task, rows = ledger.state.project.task, np.flatnonzero(answered(ledger.truth)).tolist()
-    return _label_header(task), ((row, _label_cells(task, ledger.references[row])) for row in rows)
+    others = {row: [other_finding(ledger.other_findings.get(row, ""), scope)] for row in rows}
+    header = ["other finding"] if any(text for (text,) in others.values()) else []
+    return [*_label_header(task), *header], (
+        (row, [*_label_cells(task, ledger.references[row]), *others[row][: len(header)]]) for row in rows
+    )
 
 
-def _decisions(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
+def _decisions(found: Assessment, scope: Scope) -> tuple[list[str], Rows]:
     """With each label's probability, and what the decision rests on."""
-    state, task, found = ledger.state, ledger.state.project.task, assess(ledger)
-    referenced = found.standing.why == Rule.REFERENCE
-    ticks = np.where(referenced[:, None], ledger.references, found.standing.best)
+    ledger = found.ledger
+    state, task, referenced = ledger.state, ledger.state.project.task, ledger.referenced
+    ticks = np.where(found.not_asked, -1, found.standing.best)
     beliefs = found.posterior[:, 0] if task.single else found.posterior[..., 1]
-    chances = np.where(referenced[:, None], ticks, beliefs).round(4)
-    votes, readers = ledger.votes[answered(ledger.votes.answers)], defaultdict(list)
+    chances = np.where(found.not_asked, -1, beliefs).round(4)
+    votes = ledger.votes[answered(ledger.votes.answers) & ~ledger.set_aside[ledger.latest]]
+    readers = defaultdict(list)
     for case, reader in zip(votes.case.tolist(), votes.reader.tolist(), strict=True):
         readers[case].append(state.readers[reader].name)
     aided, model = votes.per_case(votes.aided, len(ledger.cases)), state.model("scorer")
-    used = ledger.opinions.has_set & ~referenced & (found.standing.why != Rule.OWN_READ)
+    used = ledger.opinions.has_set & ~referenced & ~np.isin(found.standing.why, OWN_WORD)
     source = f"{Path(model.source).name}@{model.revision[:12]}" if model else ""
     digests = (
         {}
@@ -125,24 +143,35 @@ def _decisions(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
             int(aided[row]),
             source if used[row] else "",
             digests.get(ledger.cases[row].key, ""),
+            other_finding(found.other_findings.get(row, ""), scope),
         ]
 
     header = [*_label_header(task), "action", "probability", *(f"p({label})" for label in task.labels)]
-    header += ["basis", "read by", "aided reads", "model", "image sha256"]
-    wanted = (
-        row
-        for row in np.flatnonzero(found.decided).tolist()
-        if scope.everything or found.actions[row] is Action.SETTLED
+    header += ["basis", "read by", "aided reads", "model", "image sha256", "other finding"]
+    return header, ((row, cells(row)) for row in np.flatnonzero(exported(found, scope)).tolist())
+
+
+def _changes(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
+    """Each answer that was settled and no longer holds."""
+
+    def in_words(answer: Answer | None) -> str:
+        return str(replace(answer, other=other_finding(answer.other, scope))) if answer else "reopened"
+
+    row = {case.key: at for at, case in enumerate(ledger.cases)}
+    return ["time", "was", "now", "reason"], (
+        (row[change.key], [change.at, in_words(change.was), in_words(change.now), change.reason])
+        for change in changes.load(ledger.state.project, ledger.state.tx)
+        if change.key in row
     )
-    return header, ((row, cells(row)) for row in wanted)
 
 
 def _trail(ledger: Ledger, _: Scope) -> tuple[list[str], Rows]:
     project, row = ledger.state.project, {case.key: at for at, case in enumerate(ledger.cases)}
 
     @cache
-    def in_words(asked: str, present: str) -> str:
-        return asked and (", ".join(project.names(project.unpack([present])[0])) or NO_FINDING)
+    def in_words(asked: str, present: str, other: bool) -> str:
+        labels = project.names(project.unpack([present])[0])
+        return asked and str(Answer(labels, other=SOME_OTHER_FINDING if other else ""))
 
     steps = trail.load(ledger.state.tx, in_words)
     return ["time", "who", "action", "detail"], (
@@ -158,9 +187,9 @@ def _names(ledger: Ledger, _: Scope) -> tuple[list[str], Rows]:
 
 
 KINDS = {
-    "decisions": _decisions,
     "reads": _reads,
     "references": _references,
     "trail": _trail,
+    "changes": _changes,
     "names": _names,
 }

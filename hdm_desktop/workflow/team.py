@@ -133,9 +133,7 @@ def find(tx: Tx, name: str) -> Reader:
 
 def _starter_set(ledger: Ledger) -> list[int]:
     """Cases with a reference and an image, taken in turn from each label and from those with no finding."""
-    usable = (ledger.truth >= 0).all(axis=1) & np.array(
-        [case.view is not None for case in ledger.cases], bool
-    )
+    usable = (ledger.truth >= 0).all(axis=1) & np.array([case.has_image for case in ledger.cases], bool)
     order = np.argsort([case.draw for case in ledger.cases], kind="stable").astype(int)
     present = ledger.references == 1
     groups = [

@@ -25,6 +25,7 @@ class ReadersPage(Page):
         self.mode = w.named(QComboBox(), "Which reads")
         self.mode.addItems(["Unaided reads", "Aided reads"])
         self.name, self.summary = w.text("", "title"), w.text("", "muted")
+        self.warning = w.text("", "warning")
         self.confusion, self.competence = HeatMap("Confusion matrix"), IntervalBars("Competence")
         self._matrix_title, self._matrix_note = w.text("", "heading"), w.text("", "small")
         self.curve, self._curve_note = (
@@ -47,6 +48,7 @@ class ReadersPage(Page):
         charts = (w.column if wide else w.row)((self._matrix, 1), (self._bars, 1), spacing=16)
         body = w.column(
             w.row((self.name, 1), self.mode),
+            self.warning,
             self.summary,
             charts,
             self._more,
@@ -84,7 +86,11 @@ class ReadersPage(Page):
         wanted = fold(self.profile.reader.name if self.profile else self.session.project.actor)
         self.profiles = found
         rows = [
-            [p.reader.name, f"{p.reads:,}", *(share(p.record(aided).accuracy) for aided in (False, True))]
+            [
+                f"\N{WARNING SIGN} {p.reader.name}" if p.warning else p.reader.name,
+                f"{p.reads:,}",
+                *(share(p.record(aided).accuracy) for aided in (False, True)),
+            ]
             for p in found
         ]
         w.fill_table(self.table, ["Reader", "Reads", "Unaided", "Aided"], rows)
@@ -103,6 +109,7 @@ class ReadersPage(Page):
         shown, self._shown = self._shown, (profile.reader.key, aided) if profile else None
         for part in (self._matrix, self._bars, self._more) if shown != self._shown or not profile else ():
             part.hide()
+        w.say(self.warning, profile.warning if profile else "")
         if profile is None:
             self.name.setText("No reads yet")
             self.summary.setText(

@@ -19,11 +19,12 @@ from PySide6.QtWidgets import (
 
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.task import Routing
+from hdm_desktop.domain.words import count
 from hdm_desktop.ui import transfers
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import handing_out, importing_tables, overview, sharing, team
+from hdm_desktop.workflow import changes, handing_out, importing_tables, overview, sharing, team
 
 ACTIONS = {
     Action.SETTLED: "settled",
@@ -85,6 +86,14 @@ class TeamPage(Page):
             w.text("", "muted"),
             w.text("", "muted"),
         )
+        self.warnings, self.changed = w.text("", "warning"), w.text()
+        self._changes: list[changes.Change] = []
+        self.review = w.button("Look at them", self._review)
+        about_changes = w.text("File > Export lists each with its old answer and the reason.", "small")
+        self._changed_card = w.card(
+            "Changed after they were settled", w.row((self.changed, 1), self.review), about_changes
+        )
+        self._changed_card.hide()
         self._bar = w.named(QProgressBar(textVisible=False), "Cases settled")
         self._counts = {action: w.text("", "title", wrap=False) for action in ACTIONS}
         tiles = [
@@ -103,7 +112,10 @@ class TeamPage(Page):
             w.button("Reclaim", self._reclaim),
             self.edit,
         ]
-        about = "A new reader is routed to at once, and starts with a short blind set of cases that have a reference."
+        about = (
+            "A new reader is routed to at once, and starts with a short blind set of cases that have a reference. "
+            "Their cases get a second read until references or colleagues have borne their answers out."
+        )
         readers = w.card(
             "Readers",
             self.table,
@@ -124,6 +136,8 @@ class TeamPage(Page):
             self._bar,
             w.row(*tiles, spacing=16),
             self._budget,
+            self.warnings,
+            self._changed_card,
             readers,
             eligibility,
             width=1000,
@@ -139,6 +153,10 @@ class TeamPage(Page):
     def _show(self, found: overview.Overview) -> None:
         task, total, self._members = self.session.project.task, sum(found.actions.values()), found.members
         self.summary.setText(str(found))
+        w.say(self.warnings, "\n".join(found.warnings))
+        self._changes = found.changes
+        self.changed.setText(changes.summary(found.changes))
+        self._changed_card.setVisible(bool(found.changes))
         self._bar.setRange(0, max(total, 1))
         self._bar.setValue(found.actions[Action.SETTLED])
         for action, label in self._counts.items():
@@ -159,6 +177,10 @@ class TeamPage(Page):
             if found.limited
             else "Anyone, for any case. A table of case and reader limits that by site, credential or rota."
         )
+
+    def _review(self) -> None:
+        cases = list({change.key: change.name for change in self._changes}.items())
+        self.session.review_wanted.emit(f"Changed after settling: {count(len(cases), 'case')}", cases)
 
     def _enable(self) -> None:
         for button in self._for_one:
