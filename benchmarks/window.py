@@ -25,6 +25,7 @@ from hdm_desktop.models.catalogue import DEMO_VLM
 from hdm_desktop.ui import app, transfers
 from hdm_desktop.ui.reading.canvas import Canvas
 from hdm_desktop.ui.reading.page import ReadingPage
+from hdm_desktop.ui.reading.stopwatch import MIN_SECONDS_IN_VIEW
 from hdm_desktop.ui.window import Window
 from hdm_desktop.workflow import (
     guiding,
@@ -137,7 +138,7 @@ def signing_time(data: Path, work: Path) -> None:
         times = []
         for _ in range(21):
             wait(lambda page=page: page.panel.sign.isEnabled() and page.session.jobs.idle)
-            pause(0.4)
+            pause(MIN_SECONDS_IN_VIEW + 0.1)
             old, start = page.viewer.canvas.levels[0], time.perf_counter()
             page.panel.sign_answer()
             pause(0.5)

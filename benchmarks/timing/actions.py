@@ -56,14 +56,14 @@ def measure(folder: Path) -> dict[str, float]:
     def sign() -> None:
         opened[:] = [page.key]
         window.commands["label_4"].trigger()
-        page._sign(page.view, page.panel.form.answer(), acknowledged=True)
+        page.signer._sign(page.view, page.panel.form.answer(), acknowledged=True)
 
     opened: list[int | None] = []
     act(
         "Sign, to the next case's image and advice",
         sign,
         7,
-        lambda: not page._saving and page.view and page.viewer.ready,
+        lambda: not page.signer.saving and page.view and page.viewer.painted,
     )
     for kind, title in list(workspace.PAGES.items())[1:]:
         act(f"Open the {title} page", lambda kind=kind: window.go(kind))

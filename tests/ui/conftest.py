@@ -1,5 +1,6 @@
 import gc
 import threading
+import time
 
 import pytest
 from PySide6.QtCore import Qt
@@ -29,6 +30,11 @@ class User:
             lambda: window.jobs.idle and (not window.workspace or window.session.jobs.idle), timeout=120_000
         )
 
+    def look(self):
+        """Take the moment that a person needs before they act on what has just appeared."""
+        self.wait()
+        self.qtbot.wait(800)
+
     def open(self, project):
         self.window.open_project(project.folder)
         self.wait()
@@ -55,6 +61,18 @@ class User:
         assert box.currentText() == text
         box.activated.emit(box.currentIndex())
         self.wait()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time stands still, however slow the machine, until this is called with some seconds."""
+    now = [time.monotonic()]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+
+    def pass_by(seconds):
+        now[0] += seconds
+
+    return pass_by
 
 
 @pytest.fixture

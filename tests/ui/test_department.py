@@ -108,6 +108,7 @@ def test_from_the_search_dialog_to_a_signed_read_that_is_exported_and_sent_back(
         user.wait()
         search.table.selectRow(0)
         user.click(search.take)
+        user.look()
         user.click(page.panel.sign)
         user.window.commands["export_case"].trigger()
         user.window.findChild(ExportDialog).export_to(tmp_path / "case.pdf")

@@ -112,7 +112,7 @@ def test_a_read_by_keyboard_with_side_box_note_and_undo_is_signed_whole_and_amen
     user.qtbot.keyClick(page.viewer.canvas, Qt.Key.Key_Z, CONTROL)
     user.press("J")
     user.qtbot.keyClicks(page.panel.form.note, "since 12 May")
-    user.press("Return", "Backspace")
+    user.press("Return", "Return", "Backspace")
     own = page.view.own
     assert (own.labels, own.sides, own.note) == (("Nodule",), {"Nodule": "left"}, "since 12 May")
     assert [(b.label, round(b.x), round(b.y), round(b.width), round(b.height)) for b in own.boxes] == [

@@ -99,7 +99,9 @@ def test_a_bare_folder_is_read_with_no_model(user, tmp_path):
     png(tmp_path / "cd" / "a.png", 1), png(tmp_path / "cd" / "b.png", 2)
     user.window.open_path(tmp_path / "cd")
     user.wait()
-    user.press("1", "Return", "Return")
+    user.press("1", "Return")
+    user.look()
+    user.press("Return")
     decisions = sorted(found.decision.labels for found in advising.advise(user.window.session.project))
     assert decisions == [(), ("Atelectasis",)]
     assert "Nothing is waiting" in user.page.viewer.main.message.text()
@@ -151,6 +153,7 @@ def test_blind_cases_look_alike_until_they_are_answered(user, make, tmp_path):
         )
     assert len(screens) == 1
     key = page.key
+    user.look()
     user.press("Return")
     assert (page.key, page.view.blind, page.view.advice is None) == (key, False, False)
 
@@ -284,6 +287,7 @@ def test_the_worklist_filters_searches_sorts_and_loads_more_as_it_is_scrolled(us
     project, made = make(CELLS), worlds.world(CELLS, 1200)
     worlds.add_scores(project, made.names, made.scores)
     worklist = user.open(project).worklist
+    user.choose(worklist.filter, "All cases")
     worklist.table.scrollToBottom()
     user.wait()
     assert len(worklist.entries) == 1000
@@ -293,9 +297,10 @@ def test_the_worklist_filters_searches_sorts_and_loads_more_as_it_is_scrolled(us
     assert [entry.name for entry in worklist.entries] == made.names[:1099:-1]
 
 
-def test_the_command_line_can_sign_while_the_window_does(user, make):
+def test_the_command_line_can_sign_while_the_window_does(user, make, tmp_path):
     project, made = make(CELLS), worlds.world(CELLS, 60)
     worlds.add_scores(project, made.names, made.scores)
+    with_images(project, made, tmp_path, last=60)
     user.open(project)
     command = [
         sys.executable,

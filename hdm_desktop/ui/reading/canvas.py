@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QTransform
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QTransform
 
 from hdm_desktop.imaging.picture import Picture, Pixels, Voi, as_window
 from hdm_desktop.ui import theme
@@ -68,6 +68,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
     """
 
     drawn = Signal()
+    first_painted = Signal()  # from inside the paint event
     pressed = Signal()
     frame_stepped = Signal(int)
     traced = Signal(QPointF, QPointF, bool)  # while `tracing`: from, to, and whether the drag has ended
@@ -90,6 +91,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self.levels: Sequence[Picture] = ()
         self.look, self.tracing, self._fitted = Look(), False, True
         self._shown: tuple[object, ...] = ()
+        self.painted = False  # whether this image, or the lack of one, has reached the screen
         self.box.dragged.connect(self._drag)
         self.box.zoomed.connect(self.zoom)
         self.box.wheeled.connect(self._wheel)
@@ -115,7 +117,9 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         if keep_view:
             self._draw()
         else:
+            self.painted = False
             self.reset()
+            self.viewport().update()
 
     def change(self, **changes: Any) -> None:
         turned, self.look = (
@@ -164,6 +168,12 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         tint[..., 3] = 150 * np.clip(drops / max(drops.max(), 1), 0, 1)
         self.heat.setImage(tint, autoLevels=False, levels=None)
         self.heat.setRect(self.bounds)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.painted:
+            self.painted = True
+            self.first_painted.emit()
 
     def mousePressEvent(self, event: Any) -> None:
         self.pressed.emit()

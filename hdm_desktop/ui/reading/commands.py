@@ -39,7 +39,9 @@ _case, _view = partial(_command, "Case"), partial(_command, "View")
 
 
 def _tick(at: int, page: ReadingPage) -> None:
-    for row in list(page.panel.form.rows.values())[at : at + 1] if page.view else ():
+    for row in (
+        list(page.panel.form.rows.values())[at : at + 1] if page.view and not page.signer.saving else ()
+    ):
         row.tick.click()
 
 
@@ -66,9 +68,10 @@ def _signed_case(page: ReadingPage) -> str:
     if page.view and page.view.own:
         return page.view.name
     page.amend()
-    if not page.last_signed_name:
+    if page.signer.last is None:
         page.session.said.emit("Sign the case first.", [])
-    return page.last_signed_name
+        return ""
+    return page.signer.last.name
 
 
 def _export(page: ReadingPage) -> None:
@@ -92,10 +95,10 @@ def _privacy(window: "Window") -> None:
 
 
 COMMANDS = (
-    _case("sign", "Sign and next", ReadingPage.enter, "Return", "Enter"),
+    _case("sign", "Sign and next", lambda page: page.panel.sign_answer(), "Return", "Enter"),
     _case("unsure", "Sign as unsure", lambda page: page.panel.unsure.click(), "Ctrl+U"),
     _case("unreadable", "Sign as unreadable", lambda page: page.panel.unreadable.click(), "Ctrl+Shift+U"),
-    _case("pass", "Pass on", ReadingPage.pass_on, "Ctrl+P"),
+    _case("pass", "Pass on", lambda page: page.signer.pass_on(), "Ctrl+P"),
     _case("give", "Give to a reader...", _give, where=Where.LED),
     _case("export_case", "Export my read...", _export, "Ctrl+Shift+E"),
     _case("send", "Send my read to a PACS...", _send),

@@ -1,8 +1,10 @@
 """Keeping what has been ticked and not yet signed, also while the store refuses it."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QObject, QTimer
 
-from hdm_desktop.domain.records import Answer
+from hdm_desktop.domain.records import Answer, Outcome
 from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.reading.form import AnswerForm
 from hdm_desktop.ui.session import Session
@@ -10,6 +12,10 @@ from hdm_desktop.workflow import signing
 from hdm_desktop.workflow.reading import CaseView
 
 DELAY_MS = 300
+
+
+def _in_form(answer: Answer) -> Answer:
+    return replace(answer, outcome=Outcome.ANSWERED)
 
 
 class Drafts(QObject):
@@ -40,12 +46,22 @@ class Drafts(QObject):
         self._due.stop()
         if self._open:
             (actor, view), answer = self._open, self._form.answer()
-            self._save(actor, view.key, None if answer == (view.own or Answer()) else answer)
+            self._save(actor, view.key, None if answer == _in_form(view.own or Answer()) else answer)
 
     def drop(self, actor: str, key: int) -> None:
         """The case is being signed, and no older draft must follow the read into the store."""
         self._due.stop()
         self._session.unsaved.pop((actor, key), None)
+
+    def forget(self) -> None:
+        """The open case's read stands as it was signed."""
+        if self._open and (own := self._open[1].own) and self._form.answer() != _in_form(own):
+            self._form.set_answer(own)
+            self.keep()
+
+    def restore(self, actor: str, key: int, answer: Answer) -> None:
+        """A read was refused after its case had left the screen."""
+        self._save(actor, key, _in_form(answer), quietly=True)
 
     def _try_again(self) -> None:
         for (actor, key), answer in list(self._session.unsaved.items()):

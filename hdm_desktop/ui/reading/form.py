@@ -18,14 +18,14 @@ class AnswerForm(QWidget):
     edited = Signal()  # by the reader
     shown = Signal()  # the answer is another, whoever changed it
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, sides: bool = True) -> None:
         super().__init__()
         self.rows: dict[str, LabelRow] = {}
         self._single, self._group = task.single, QButtonGroup(self)
         self._history, self._at, self._last_ticked = [Answer()], 0, ""
         self._group.setExclusive(task.single)
         for label in task.labels:
-            sided = not task.single and not any(part in label.lower() for part in _UNSIDED)
+            sided = sides and not task.single and not any(part in label.lower() for part in _UNSIDED)
             self.rows[label] = row = LabelRow(label, task.single, label in task.critical, sided)
             self._group.addButton(row.tick)
             row.side.activated.connect(self._record)
@@ -48,6 +48,11 @@ class AnswerForm(QWidget):
     @property
     def complete(self) -> bool:
         return not self._single or bool(self.answer().labels)
+
+    @property
+    def touched(self) -> bool:
+        """Whether the answer is another than the one that the form started from."""
+        return self.answer() != self._history[0]
 
     @property
     def current_label(self) -> str | None:

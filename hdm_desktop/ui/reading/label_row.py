@@ -33,6 +33,7 @@ class LabelRow(QWidget):
         self.tick.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.side = w.named(QComboBox(), f"Side of {label}", "tight")
         self.side.addItems(["side", *SIDES])
+        self.side.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.figure, self.key = w.text("", "muted", wrap=False), w.text("", "key", wrap=False)
         self.key.setMinimumWidth(12)
         self.expander = w.named(w.button("", self.toggle), f"Arguments on {label}", "flat")

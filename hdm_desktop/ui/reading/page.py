@@ -1,28 +1,30 @@
-"""Reading: which case is open, and what happens when it is signed."""
+"""Reading: which case is open, and which comes next."""
 
 from functools import partial
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QMessageBox, QSplitter
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter, QWidget
 
-from hdm_desktop.domain.advice import Action, Advice
-from hdm_desktop.domain.records import Answer, Box, Outcome
-from hdm_desktop.domain.words import listing
+from hdm_desktop.domain.records import Answer, Box
 from hdm_desktop.domain.worklist import Listing
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.ui.jobs import Job, Lane
+from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.page import Page
 from hdm_desktop.ui.reading.ahead import Ahead, look_ahead
 from hdm_desktop.ui.reading.arguing import Arguing
 from hdm_desktop.ui.reading.drafts import Drafts
+from hdm_desktop.ui.reading.enter_key import EnterKey
+from hdm_desktop.ui.reading.held_keys import HeldKeys
 from hdm_desktop.ui.reading.offer import Offer
-from hdm_desktop.ui.reading.panel import Panel, headline
+from hdm_desktop.ui.reading.panel import Panel
+from hdm_desktop.ui.reading.signer import Signer
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.reading.worklist import Worklist
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import modelling, promise, queues, reading, scoring, signing, team
+from hdm_desktop.workflow import modelling, promise, queues, reading, scoring
 
-UPKEEP_EVERY, AHEAD = 15, 2
+AHEAD = 2
 LIST_MS = 120
 NO_CASES = "This project has no cases yet.\nDrop a folder here, or import one from the File menu."
 QUEUE_DONE = "Nothing is waiting for you.\nChoose All cases to look at any other."
@@ -31,21 +33,25 @@ QUEUE_DONE = "Nothing is waiting for you.\nChoose All cases to look at any other
 class ReadingPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.worklist, self.viewer, self.panel = (
-            Worklist(session),
-            Viewer(session),
-            Panel(session.project.task),
-        )
+        self.worklist = Worklist(session)
+        self.viewer = Viewer(session)
+        self.panel = Panel(session.project.task, self.viewer)
         self.key: int | None = None
         self.view: reading.CaseView | None = None
         self._promise: promise.Promise | None = None
         self._ahead: Ahead | None = None
-        self._last_signed: int | None = None
-        self.last_signed_name = ""
         self.drafts = Drafts(session, self.panel.form)
         self._list_due = QTimer(self, singleShot=True, interval=LIST_MS)
         self._list_due.timeout.connect(self.worklist.refresh)
-        self._actor, self._saving, self._signed = session.project.actor, False, 0
+        self._actor = session.project.actor
+        self.signer = Signer(session, self.panel, self.viewer, self.drafts)
+        self.signer.done_with.connect(self._move_on)
+        self.signer.recalled.connect(self.open_case)
+        self.signer.case_changed.connect(self._fetch_case)
+        self.signer.list_changed.connect(self._list_due.start)
+        self._held_keys = HeldKeys(self)
+        self._enter_key = EnterKey(self)
+        self._enter_key.field_left.connect(self._leave_field)
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         for part, stretch in ((self.worklist, 0), (self.viewer, 1), (self.panel, 0)):
             splitter.addWidget(part)
@@ -56,9 +62,7 @@ class ReadingPage(Page):
         self.worklist.chosen.connect(self.open_case)
         self.worklist.listed.connect(self._show_list)
         self.viewer.arrived.connect(self._image_arrived)
-        self.panel.signed.connect(self._confirm)
         self.offer.taken.connect(session.choose_model)
-        self.panel.passed.connect(self.pass_on)
         session.progressed.connect(self._progressed)
         session.actor_changed.connect(self._change_reader)
         form = self.panel.form
@@ -75,7 +79,13 @@ class ReadingPage(Page):
     @property
     def untouched(self) -> bool:
         """Whether nothing has been ticked or signed here yet."""
-        return not self._signed and self.panel.form.answer() == Answer()
+        return not self.signer.signed and self.panel.form.answer() == Answer()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.window().installEventFilter(self._enter_key)
+        self.window().windowHandle().installEventFilter(self._held_keys)
+        self.viewer.canvas.setFocus()
+        super().showEvent(event)
 
     def refresh(self) -> None:
         self.worklist.refresh()
@@ -88,6 +98,7 @@ class ReadingPage(Page):
         if key == self.key and key is not None:
             return
         self.drafts.leave()
+        self.signer.leave()
         self.session.jobs.cancel("case")
         self.session.progressed.emit("", 0, 0)
         self.key, self.view, self._actor = key, None, self.session.project.actor
@@ -107,14 +118,17 @@ class ReadingPage(Page):
     def _open_next(self) -> None:
         self.open_case(self.worklist.next_unsigned(), chosen=False)
 
+    def _move_on(self, key: int) -> None:
+        self._open_next()
+        self.worklist.drop(key)
+
     def _claim(self, chosen: bool = True) -> None:
         """A case that merely came up gives way if a colleague was quicker. One that was `chosen` stays."""
         key = self.key
 
         def heard(claim: queues.Claim) -> None:
             if key and not (claim.granted or chosen):
-                self._open_next()
-                self.worklist.drop(key)
+                self._move_on(key)
                 self._list_due.start()
             elif claim.holder:
                 self.session.said.emit(f"{claim.holder} has this case open too.", [])
@@ -135,27 +149,19 @@ class ReadingPage(Page):
 
         self.session.fetch("first", queues.list_cases, go)
 
-    def enter(self) -> None:
-        """Sign, unless the key was meant for the search box."""
-        if not self.worklist.search.hasFocus():
-            self.panel.sign_answer()
-        elif self.worklist.entries:
+    def _leave_field(self, field: QWidget) -> None:
+        if field is self.worklist.search and self.worklist.entries:
             self.open_case(self.worklist.entries[0].key)
-
-    def pass_on(self) -> None:
-        if (key := self.key) is not None:
-            self._open_next()
-            self.worklist.drop(key)
-            self.session.save(lambda project: team.pass_on(project, key))
+        self.viewer.canvas.setFocus()
 
     def _change_reader(self) -> None:
-        self._last_signed, self.last_signed_name = None, ""
+        self.signer.last = None
         self.worklist.start_over()
         self.open_case(None)
 
     def amend(self) -> None:
-        if self._last_signed:
-            self.open_case(self._last_signed)
+        if self.signer.last:
+            self.open_case(self.signer.last.key)
 
     def _show_keys(self) -> None:
         for at, row in enumerate(self.panel.form.rows.values()):
@@ -178,7 +184,7 @@ class ReadingPage(Page):
             self.open_case(key)
 
     def _fetch_case(self) -> None:
-        if (key := self.key) is not None and not self._saving:
+        if (key := self.key) is not None and not self.signer.saving:
             # In the lane that saves, so that it finds a draft that was kept a moment ago.
             self.session.fetch(
                 "case view", lambda project: reading.open_case(project, key), self._show_case, Lane.SAVE
@@ -206,7 +212,7 @@ class ReadingPage(Page):
         self.view = view
         self.viewer.show_case(view.name, view.images, view.priors)
         self.panel.show_case(view, self._promise)
-        self.panel.set_ready(self.viewer.ready and not self._saving)
+        self.signer.show_case(view)
         self._arguing.show_case(view, [entry.key for entry in self.worklist.coming(AHEAD)])
 
     def _score_first(self, key: int) -> None:
@@ -221,74 +227,6 @@ class ReadingPage(Page):
         )
 
     def _image_arrived(self) -> None:
-        self.panel.set_ready(not self._saving)
         for entry in self.worklist.coming(1):
             query = partial(look_ahead, key=entry.key, name=entry.name)
             self.session.fetch("ahead", query, partial(setattr, self, "_ahead"), Lane.AHEAD)
-
-    def _confirm(self, answer: Answer) -> None:
-        """A person with no second reader acknowledges a likely critical finding that they have left out."""
-        view = self.view
-        assert view is not None
-        in_doubt = view.alone and view.advice and view.advice.route.action is Action.ADJUDICATE
-        if answer == view.own and not in_doubt:
-            self._open_next()
-            self.refresh()
-        elif overlooked := signing.to_acknowledge(self.session.project, view, answer):
-            box = w.message_box(
-                self,
-                "Take a second look",
-                f"The model holds {listing(overlooked)} likely, and you have not ticked it.",
-            )
-            box.setDefaultButton(box.addButton("Look again", QMessageBox.ButtonRole.RejectRole))
-            anyway = box.addButton("Sign without it", QMessageBox.ButtonRole.AcceptRole)
-            anyway.clicked.connect(lambda: self._sign(view, answer, acknowledged=True))
-            box.open()
-        else:
-            self._sign(view, answer, acknowledged=False)
-
-    def _sign(self, view: reading.CaseView, answer: Answer, acknowledged: bool) -> None:
-        """The screen moves on only once the read is on disk."""
-        project, self._saving = self.session.project, True
-        self.panel.set_ready(False)
-        self.drafts.drop(project.actor, view.key)
-        self.session.jobs.cancel("case view")
-
-        def work(_: Job) -> Advice | None:
-            signing.store(project, view.key, answer, view.advice, acknowledged)
-            return signing.count(project, view.key) if view.blind else None
-
-        def stored(advice: Advice | None) -> None:
-            self._saving = False
-            self.session.unsaved.pop((project.actor, view.key), None)
-            self.panel.end_guide()
-            if project.actor == self._actor:
-                self._last_signed, self.last_signed_name = view.key, view.name
-            # After a blind answer the case stays, to show its advice, if there is any.
-            stays = advice and advice.scores and answer.outcome is Outcome.ANSWERED
-            if (project.actor, view.key) == (self._actor, self.key) and not stays:
-                self._open_next()
-                self.worklist.drop(view.key)
-            else:
-                self._fetch_case()
-            # Behind the next case in the lane, so that the reader does not wait for it.
-            self.session.jobs.run(Lane.SAVE, lambda _: advice or signing.count(project, view.key), counted)
-
-        def counted(advice: Advice | None) -> None:
-            if project.actor == self._actor:
-                outlook = f" {headline(advice, view.alone)}. {advice.route.reason}" if advice else ""
-                self.session.remarked.emit(f"Signed {view.name}.{outlook}")
-            self._list_due.start()
-            self._signed += 1
-            if view.audit or self._signed % UPKEEP_EVERY == 1:
-                self.session.keep_up()
-
-        def failed(error: Exception) -> None:
-            self._saving = False
-            self.panel.set_ready(self.viewer.ready)
-            self.session.jobs.failed.emit(error)
-            if self.key == view.key:
-                self.drafts.keep()
-            self._fetch_case()
-
-        self.session.jobs.run(Lane.SAVE, work, stored, failed)

@@ -28,13 +28,16 @@ def day(image: ImageFile) -> str:
 
 
 class Pane(QWidget):
-    arrived = Signal()  # the pixels are on screen, or the reason why not
+    arrived = Signal()  # the pixels are here, or the reason why not
+    failed = Signal(object, int, object)  # an ImageFile, its frame, and the error
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._topic = session, f"pixels {id(self)}"
         self.image: ImageFile | None = None
-        self.frame, self._title, self._heat, self.ready = 0, "", "", False
+        self.frame, self._title, self._heat = 0, "", ""
+        self._frames = 1
+        self._arrived = False
         self._boxes: Sequence[Box] = ()
         self.canvas, self.message = Canvas(), w.text("", "muted")
         self.marks = Marks(self.canvas)
@@ -57,9 +60,16 @@ class Pane(QWidget):
         self.marks.tool_changed.connect(self.describe)
         self.canvas.frame_stepped.connect(self.step)
 
+    @property
+    def painted(self) -> bool:
+        """Whether the pixels are on screen, or the reason why not."""
+        return self._arrived and self.canvas.painted
+
     def clear(self, message: str = "") -> None:
         self._session.jobs.cancel(self._topic)
-        self.image, self.frame, self._title, self.ready = None, 0, "", False
+        self.image, self.frame, self._title = None, 0, ""
+        self._frames = 1
+        self._arrived = False
         self._show((), message)
 
     def show_image(self, title: str, image: ImageFile | None, levels: Sequence[Picture] = ()) -> None:
@@ -69,12 +79,12 @@ class Pane(QWidget):
         if image is None:
             self._arrive((), 0, "This case has no image yet. Import one whose file bears the case's name.")
         elif levels:
-            self._arrive(levels, 0)
+            self._arrive(levels, 0, paint_now=False)  # the second pane may yet take half of the room
         else:
             self._load(0)
 
     def step(self, by: int) -> None:
-        if self.canvas.levels and 0 <= self.frame + by < self.canvas.levels[0].frames:
+        if 0 <= self.frame + by < self._frames:
             self._load(self.frame + by)
 
     def show_boxes(self, boxes: Sequence[Box]) -> None:
@@ -121,17 +131,28 @@ class Pane(QWidget):
     def _load(self, frame: int) -> None:
         image = self.image
         assert image
+
+        def failed(error: Exception) -> None:
+            self.failed.emit(image, frame, error)
+            self._arrive((), frame, f"This image cannot be shown: {explain(error)}.\n{image.path}")
+
         self._session.jobs.run(
             Lane.PIXELS,
             lambda _: rendering.for_screen(image, frame),
             lambda levels: self._arrive(levels, frame),
-            lambda error: self._arrive((), 0, f"This image cannot be shown: {explain(error)}.\n{image.path}"),
+            failed,
             self._topic,
         )
 
-    def _arrive(self, levels: Sequence[Picture], frame: int, message: str = "") -> None:
-        self.frame, self.ready = frame, True
+    def _arrive(
+        self, levels: Sequence[Picture], frame: int, message: str = "", paint_now: bool = True
+    ) -> None:
+        self.frame = frame
+        self._frames = levels[0].frames if levels else self._frames
+        self._arrived = True
         self._show(levels, message)
+        if paint_now and not self.canvas.painted:  # it cannot be signed until then
+            self.repaint()
         self.arrived.emit()
 
     def _show(self, levels: Sequence[Picture], message: str) -> None:

@@ -1,5 +1,7 @@
 """The advice panel, read from top to bottom: route, flagged labels, the rest, Sign and next."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
@@ -10,6 +12,8 @@ from hdm_desktop.domain.words import count, listing, percent
 from hdm_desktop.ui import preferences
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.reading.form import AnswerForm
+from hdm_desktop.ui.reading.gate import Gate
+from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.workflow.guiding import labels_to_argue
 from hdm_desktop.workflow.promise import Promise
 from hdm_desktop.workflow.reading import CaseView
@@ -18,6 +22,8 @@ FIRST_READ = """1. Look. Drag on the image to change its window.
 2. Tick what you see, or press the key beside it.
 3. Sign with Enter, and the next case opens.
 File > Export writes a table. F1 lists every key."""
+IF_FAILED = "Otherwise pass the case on, or sign it as unreadable."
+IF_ABSENT = f"No answer can be given without one. Import a file that bears the case's name. {IF_FAILED}"
 
 
 def headline(advice: Advice, alone: bool) -> str:
@@ -37,38 +43,49 @@ def headline(advice: Advice, alone: bool) -> str:
 
 class Panel(QFrame):
     signed = Signal(object)  # an Answer
+    declined = Signal(object)  # an Outcome
     passed = Signal()
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, viewer: Viewer) -> None:
         super().__init__()
         self.setObjectName("side")
-        self._task, self._ready = task, False
+        self._task = task
+        self._viewer = viewer
+        self._busy = False
+        self.gate = Gate(viewer)
         self._view: CaseView | None = None
         self.headline, self.reason, self.reads = w.text("", "heading"), w.text(), w.text("", "muted")
         self._route = w.frame(w.column(self.headline, self.reason, self.reads, margin=10, spacing=3), "route")
         self.warning, self.form = w.text("", "warning"), AnswerForm(task)
         self.sign = w.button("", self.sign_answer, "primary")
-        self.unsure = w.button("Unsure", lambda: self._decline(Outcome.UNSURE), "flat")
-        self.unreadable = w.button("Unreadable", lambda: self._decline(Outcome.UNREADABLE), "flat")
+        self.unsure = w.button("Unsure", lambda: self.declined.emit(Outcome.UNSURE), "flat")
+        self.unreadable = w.button("Unreadable", lambda: self.declined.emit(Outcome.UNREADABLE), "flat")
         w.explain(self.unsure, "Sign without an answer. The case goes to someone else.")
         w.explain(self.unreadable, "Sign that this image cannot be read.")
         self.pass_on = w.button("Pass on", self.passed.emit, "flat")
         w.explain(self.pass_on, "Take this case out of your queue without signing anything.")
-        self.extras = w.row(self.pass_on, self.unsure, self.unreadable, w.STRETCH, spacing=2)
-        title = w.row((w.text("Your first read", "heading"), 1), w.button("Got it", self.end_guide, "flat"))
+        self.no_finding = w.button(NO_FINDING, lambda: self.signed.emit(self._ticked()), "flat")
+        w.explain(self.no_finding, f'Sign "{NO_FINDING}" in place of your earlier read.')
+        extras = self.pass_on, self.unsure, self.unreadable, self.no_finding
+        self.extras = w.row(*extras, w.STRETCH, spacing=2)
+        got_it = w.button("Got it", self.end_guide, "flat")
+        title = w.row((w.text("Your first read", "heading"), 1), got_it)
         self.guide = w.frame(w.column(title, w.text(FIRST_READ, "muted"), margin=10, spacing=0), "card")
         self._content = w.frame(w.column(self.guide, self._route, self.warning, self.form))
         body = w.scrolling(w.column(self._content, w.STRETCH, margin=12))
-        self.setLayout(w.column(body, w.column(self.extras, self.sign, margin=12, spacing=6), spacing=0))
-        for button in (self.sign, self.pass_on, self.unsure, self.unreadable):
+        foot = w.column(self.gate, self.extras, self.sign, margin=12, spacing=6)
+        self.setLayout(w.column((body, 1), foot, spacing=0))
+        for button in (self.sign, got_it, *extras):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.guide.setHidden(preferences.flag("guided"))
         self.form.shown.connect(self._update_buttons)
+        viewer.changed.connect(self._update_buttons)
         self.clear()
 
     def clear(self) -> None:
         self._view = None
         self._content.hide()
+        self.gate.clear()
         for row in self.form.rows.values():
             row.reset()
         self.form.set_answer(Answer())
@@ -79,9 +96,9 @@ class Panel(QFrame):
             self.guide.hide()
             preferences.save("guided", True)
 
-    def set_ready(self, ready: bool) -> None:
-        """Nothing can be signed before its image is on screen, or while a read is being saved."""
-        self._ready = ready
+    def set_busy(self, busy: bool) -> None:
+        """Nothing can be signed while a read is being saved."""
+        self._busy = busy
         self._update_buttons()
 
     def show_case(self, view: CaseView, promise: Promise | None) -> None:
@@ -107,19 +124,29 @@ class Panel(QFrame):
         self._content.show()
         self._update_buttons()
 
+    def answer(self) -> Answer:
+        """What Enter would sign. An Unsure or Unreadable read stands until the form says something else."""
+        own = self._view.own if self._view else None
+        ticked = self._ticked()
+        return own if own and replace(ticked, outcome=own.outcome) == own else ticked
+
     def sign_answer(self) -> None:
         if self.sign.isEnabled():
-            self.signed.emit(self.form.answer())
+            self.signed.emit(self.answer())
+        elif self._view and not self._viewer.painted:
+            self.gate.admits(touched=False)
 
-    def _decline(self, outcome: Outcome) -> None:
-        self.signed.emit(Answer(outcome=outcome, other=self.form.other.text(), note=self.form.note.text()))
+    def _ticked(self) -> Answer:
+        """The form's answer as the store would keep it."""
+        answer = self.form.answer()
+        return replace(answer, other=answer.other.strip(), note=answer.note.strip())
 
     def _show_route(self, view: CaseView, promise: Promise | None) -> None:
         advice, lines = view.advice, []
         if advice is None:
             self.headline.setText("Audit case: your answer first" if view.audit else "Your answer first")
             self.reason.setText(
-                "Any advice appears once you have given an unaided answer. You may then revise it."
+                "Any advice is held back until you have signed. You may then see it, and revise your answer."
             )
         else:
             self.headline.setText(headline(advice, view.alone))
@@ -140,17 +167,30 @@ class Panel(QFrame):
         w.restyle(self._route, "action", advice.route.action.value if advice else "")
 
     def _update_buttons(self) -> None:
-        view, answer = self._view, self.form.answer()
-        empty = "" if self._task.single or answer.labels or answer.other or not view else f' "{NO_FINDING}"'
-        if view and view.own:
-            words = "Keep and next" if answer == view.own else f"Sign revision{empty} and next"
-        else:
-            words = f"Sign{empty} unaided" if view and view.blind else f"Sign{empty} and next"
-        self.sign.setText(words)
-        self.pass_on.setVisible(bool(view and not view.own and not view.alone))
-        self.sign.setEnabled(bool(view) and self._ready and self.form.complete)
-        for button in (self.unsure, self.unreadable):
-            button.setEnabled(bool(view) and self._ready)
+        view, viewer = self._view, self._viewer
+        answer = self.answer()
+        can_act = view is not None and not self._busy and viewer.painted
+        can_answer = can_act and viewer.ready
+        keeps = view is not None and answer == view.own
+        self.gate.show_trouble(IF_FAILED, IF_ABSENT)
+        self.sign.setText(self._sign_words(answer))
+        self.sign.setEnabled(can_act if keeps else can_answer and self.form.complete)
+        self.unsure.setEnabled(can_answer)
+        self.unreadable.setEnabled(can_act)
+        self.pass_on.setVisible(view is not None and not view.own and (viewer.lacking or not view.alone))
+        self.no_finding.setVisible(answer.outcome is not Outcome.ANSWERED and not self._task.single)
+        self.no_finding.setEnabled(can_answer)
+
+    def _sign_words(self, answer: Answer) -> str:
+        view = self._view
+        if view and answer == view.own:
+            return "Keep and next" if answer.outcome is Outcome.ANSWERED else f'Keep "{answer}" and next'
+        if view is None or self._viewer.lacking:
+            return "Sign and next"
+        empty = "" if self._task.single or answer.labels or answer.other else f' "{NO_FINDING}"'
+        if view.own:
+            return f"Sign revision{empty} and next"
+        return f"Sign{empty} unaided" if view.blind else f"Sign{empty} and next"
 
 
 def _figure(label: str, at: int, advice: Advice | None, promise: Promise | None) -> tuple[str, str]:

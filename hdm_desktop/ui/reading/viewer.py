@@ -4,17 +4,22 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QWidget
 
+from hdm_desktop.domain.errors import explain
 from hdm_desktop.domain.records import Box, ImageFile
 from hdm_desktop.imaging import presets
 from hdm_desktop.imaging.picture import Picture
 from hdm_desktop.ui import theme
 from hdm_desktop.ui import widgets as w
+from hdm_desktop.ui.jobs import Job, Lane
 from hdm_desktop.ui.reading.canvas import Canvas
 from hdm_desktop.ui.reading.marks import Tool
 from hdm_desktop.ui.reading.pane import Pane, day
+from hdm_desktop.ui.reading.stopwatch import Stopwatch
 from hdm_desktop.ui.session import Session
+from hdm_desktop.workflow import rendering
 
 # Each tool's title and default keys. Its name is also its icon's, and that of the method that does it.
 TOOLS = {
@@ -36,6 +41,7 @@ class Viewer(QWidget):
     """The case's scored image is always on the left. Tools work on the pane that was clicked last."""
 
     arrived = Signal()
+    changed = Signal()  # what is on screen, or has failed
     box_drawn = Signal(object)  # a Box whose label is still to be given
 
     def __init__(self, session: Session, boxes: bool = True) -> None:
@@ -44,6 +50,12 @@ class Viewer(QWidget):
         self.active, self._case = self.main, ("", tuple[ImageFile, ...]())
         self._others: list[tuple[str, ImageFile]] = []
         self._comparing = False
+        self._jobs = session.jobs
+        self._topic = f"views {id(self)}"
+        self._trying_views = False
+        self._exposed = False
+        self.failure = ""  # why one of the case's own images or frames cannot be shown
+        self.in_view = Stopwatch()
         self.buttons: dict[str, QPushButton] = {}
         for name, (title, _) in TOOLS.items():
             self.buttons[name] = button = w.named(w.button("", getattr(self, name)), title, "tool")
@@ -65,6 +77,9 @@ class Viewer(QWidget):
         for pane in (self.main, self.second):
             pane.canvas.pressed.connect(partial(setattr, self, "active", pane))
             pane.marks.box_drawn.connect(partial(self._box_drawn, pane))
+            pane.failed.connect(self._fail)
+            pane.arrived.connect(self._update)
+            pane.canvas.first_painted.connect(self._update, Qt.ConnectionType.QueuedConnection)
         self.clear()
 
     @property
@@ -72,16 +87,44 @@ class Viewer(QWidget):
         return self.active.canvas
 
     @property
+    def painted(self) -> bool:
+        """Whether the case is on screen as far as it can be: its images, or the reason why not."""
+        second_due = not self.second.isHidden() and self.second.image in self._case[1]
+        return self.main.painted and not self._trying_views and (self.second.painted or not second_due)
+
+    @property
+    def lacking(self) -> bool:
+        """Whether the case has no image, or one that cannot be shown."""
+        name, images = self._case
+        return bool(self.failure) or (bool(name) and not images)
+
+    @property
     def ready(self) -> bool:
-        return self.main.ready
+        """Whether the case's images are really on screen."""
+        return self.painted and not self.lacking
+
+    @property
+    def seconds_shown(self) -> float:
+        return self.in_view.seconds if self.main.canvas.levels else 0.0
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._exposed = True
+        self._update()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        """Also sent when the window is minimised."""
+        self._exposed = False
+        self.in_view.run(False)
 
     def clear(self, message: str = "") -> None:
         self._case, self._others, self.active = ("", ()), [], self.main
+        self._start_afresh()
         self.main.clear(message)
         self.second.clear()
         self.second.hide()
         self.show_boxes(())
         self._list_others()
+        self._update()
 
     def show_case(
         self,
@@ -90,8 +133,10 @@ class Viewer(QWidget):
         priors: Sequence[ImageFile] = (),
         levels: Sequence[Picture] = (),
     ) -> None:
-        if self._case != (name, tuple(images)):
+        fresh = self._case != (name, tuple(images))
+        if fresh:
             self._case = name, tuple(images)
+            self._start_afresh()
             self.main.show_image(name, images[0] if images else None, levels)
         others = [("Same study", image) for image in images[1:]] + [
             ("Other study", image) for image in priors
@@ -101,6 +146,17 @@ class Viewer(QWidget):
             self._list_others()
             # A study's other views are part of the case, so they show unasked.
             self._show_second(self._comparing or len(images) > 1)
+        if fresh:
+            self._try_views()
+
+    def reload(self) -> None:
+        """Open the case's files again."""
+        name, images = self._case
+        self._start_afresh()
+        self.main.show_image(name, images[0] if images else None)
+        self.second.clear()
+        self._show_second(not self.second.isHidden())
+        self._try_views()
 
     def show_boxes(self, boxes: Sequence[Box]) -> None:
         for pane in (self.main, self.second):
@@ -164,6 +220,47 @@ class Viewer(QWidget):
             self.active = self.main
         elif (chosen := self._others[self.other.currentIndex()])[1] != self.second.image:
             self.second.show_image(*chosen)
+        self._update()
+
+    def _start_afresh(self) -> None:
+        self._jobs.cancel(self._topic)
+        self._trying_views = False
+        self.failure = ""
+        self.in_view = Stopwatch()
+
+    def _try_views(self) -> None:
+        """A study's views do not all fit on screen, and one that is lost must not pass unnoticed."""
+        views = self._case[1][1:]
+
+        def work(job: Job) -> None:
+            for image in views:
+                job.check()
+                try:
+                    rendering.for_screen(image, 0)
+                except Exception as error:
+                    job.tell(self._fail, image, 0, error)
+
+        def done(_: None) -> None:
+            self._trying_views = False
+            self._update()
+
+        self._trying_views = bool(views)
+        if views:
+            self._jobs.run(Lane.PIXELS, work, done, topic=self._topic)
+        self._update()
+
+    def _fail(self, image: ImageFile, frame: int, error: Exception) -> None:
+        images = self._case[1]
+        if image not in images:  # a prior belongs to another case
+            return
+        what = f"view {images.index(image) + 1} of {len(images)}" if len(images) > 1 else "its file"
+        if frame:
+            what = f"frame {frame + 1} of {what}"
+        self.failure = f"{what.capitalize()}: {explain(error)}."
+
+    def _update(self) -> None:
+        self.in_view.run(self._exposed and self.painted)
+        self.changed.emit()
 
     def _list_others(self) -> None:
         chosen = self.other.currentIndex()
