@@ -2,9 +2,9 @@
 
 import io
 import math
-import os
 from pathlib import Path
 
+from hdm_desktop import disk
 from hdm_desktop.domain.errors import HdmError
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -12,8 +12,7 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
     """Whole or not at all."""
-    (draft := path.with_name(f"{path.name}.{os.getpid()}.new")).write_text(text, encoding, newline="")
-    draft.replace(path)
+    disk.write(path, text.encode(encoding))
 
 
 def read_text(path: Path, most_bytes: int) -> str:
