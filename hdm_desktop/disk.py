@@ -62,6 +62,17 @@ def copy(source: Path, target: Path, shared: bool = False) -> None:
             open_up(draft)
 
 
+def move(source: Path, target: Path) -> None:
+    """Also to another disk. The file ends up private, and at no moment is it in neither place."""
+    make_private(source)
+    try:
+        source.replace(target)
+    except OSError:
+        copy(source, target)
+        source.unlink()
+    sync_folder(target.parent)
+
+
 def make_folder(folder: Path, shared: bool = False) -> None:
     """It is private or, if `shared`, as open as its parent. One that exists stays as it is."""
     if folder.is_dir():

@@ -29,7 +29,10 @@ def backup(
 def restore(
     folder: ProjectPath, file: Annotated[Path | None, typer.Argument(metavar="[BACKUP]")] = None
 ) -> None:
-    """Go back to a backup, by default the newest. What the project holds now is kept beside it."""
+    """Mend a damaged project, keeping all that can be read, or take a sound one back to a backup.
+
+    The backup is by default the newest. What the project holds now is kept beside it.
+    """
     from hdm_desktop.workflow import keeping
 
     shell.say(keeping.restore(folder, file))
@@ -72,7 +75,7 @@ def package(
 
 @app.command()
 def merge(folder: ProjectPath, other: Path) -> None:
-    """Take in a work package, another copy of the project or a backup."""
+    """Take in a work package, another copy of the project, a backup, or what can be read of a damaged store."""
     from hdm_desktop.workflow import merging
 
     with shell.opened(folder, changes=True) as project:
@@ -88,7 +91,7 @@ def move(
     """Put the store on a PostgreSQL server. The folder then points to it."""
     from hdm_desktop.workflow import sharing
 
-    with shell.opened(folder) as project:
+    with shell.opened(folder, anywhere=True) as project:  # this is the way off a network drive
 
         def attempt(password: str) -> sharing.Moved:
             with shell.progress_bar() as progress:

@@ -25,16 +25,22 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per 
 
 
 @contextmanager
-def opened(folder: Path, changes: bool = False) -> Iterator["Project"]:
+def opened(folder: Path, changes: bool = False, anywhere: bool = False) -> Iterator["Project"]:
     """A command that `changes` the project ends with a backup or other care, if that is due."""
-    from hdm_desktop.workflow.opening import open_project
+    from hdm_desktop.workflow.opening import blame_damage, open_project
 
     try:
-        project = open_project(folder, os.environ.get("HDM_READER"))
+        project = open_project(folder, os.environ.get("HDM_READER"), anywhere)
     except SignInNeeded as error:
         raise HdmError(f"{error} To sign in: hdm login PROJECT ROLE") from None
     with closing(project):
-        yield project
+        try:
+            yield project
+        except HdmError:
+            raise
+        except Exception as error:
+            blame_damage(folder, error)
+            raise
         if changes or project.shared:
             from hdm_desktop.workflow.keeping import look_after
 

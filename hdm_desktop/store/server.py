@@ -10,7 +10,7 @@ import psycopg
 import sqlalchemy as sa
 
 from hdm_desktop.domain.errors import Busy, Dropped, HdmError, SignInNeeded
-from hdm_desktop.store import guard, pending, schema, sql
+from hdm_desktop.store import guard, moved, pending, schema, sql
 from hdm_desktop.store.address import Address
 from hdm_desktop.store.database import Database, Tx, migrate
 
@@ -65,11 +65,11 @@ class ServerDatabase(Database):
             sql.put(tx, schema.pulse, [{"name": "store", "beat": uuid.uuid4().hex}])
 
     @contextmanager
-    def founding(self) -> Iterator[Tx]:
-        """Empty tables to fill. If that fails, the database stays as it was."""
+    def founding(self, source: Tx) -> Iterator[Tx]:
+        """Empty tables to fill from `source`. If that fails, the database stays as it was."""
         with self.adding() as tx:
             if sa.inspect(tx).has_schema("hdm"):
-                raise HdmError(f"The database {self.address} already holds a project. Each needs its own.")
+                self._drop_unfinished_move(tx, source)
             if not tx.scalar(sa.text("SELECT has_database_privilege(current_database(), 'CREATE')")):
                 raise HdmError(
                     f"Your role may not create a schema in {self.address}. Ask to be made its owner."
@@ -79,6 +79,17 @@ class ServerDatabase(Database):
             yield tx
             guard.install(tx)
             tx.exec_driver_sql("ANALYZE " + ", ".join(schema.metadata.tables))
+
+    def _drop_unfinished_move(self, tx: Tx, source: Tx) -> None:
+        if moved.is_unused_copy(tx, source):  # asked first without the lock, which would hold up a team
+            moved.lock_out_others(tx)
+            if moved.is_unused_copy(tx, source):
+                tx.exec_driver_sql("DROP SCHEMA hdm CASCADE")
+                return
+        raise HdmError(
+            f"The database {self.address} already holds a project. Each needs its own. If it is this one, "
+            "open it from a folder with its server.json, and merge this folder into it."
+        )
 
     def _migrate(self, found: str | None) -> None:
         """Only the tables' owner can."""

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
+from hdm_desktop.domain.damage import Damaged
 from hdm_desktop.domain.words import count
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.workflow import keeping, merging, opening
+from hdm_desktop.workflow import checking, keeping, merging, opening
 from hdm_desktop.workflow.project import Project
 
 if TYPE_CHECKING:
@@ -38,13 +39,29 @@ def restore(window: "Window") -> None:
         window.restore(folder, backup)
 
 
+def offer_restoring(window: "Window", damage: Damaged) -> None:
+    words = (
+        f"{damage.problem}\n\nRestoring brings back all that can still be read, completed from the newest backup. "
+        "The damaged file is kept."
+    )
+    box = w.message_box(window, "Restore the project", words)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.addButton("Restore", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
+        lambda: window.restore(damage.folder)
+    )
+    box.open()
+
+
 def check(window: "Window") -> None:
     session = window.session
-    session.perform(
-        "Checking",
-        lambda p, progress: keeping.check(p, True, progress),
-        lambda found: session.said.emit(str(found), found.notes),
-    )
+
+    def done(found: checking.Checked) -> None:
+        if found.damage:
+            offer_restoring(window, found.damage)
+        else:
+            session.said.emit(str(found), found.notes)
+
+    session.perform("Checking", lambda project, progress: keeping.check(project, True, progress), done)
 
 
 def merge(window: "Window") -> None:

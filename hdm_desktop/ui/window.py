@@ -8,11 +8,12 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QProgressBar, QSizePolicy, QWidget
 
+from hdm_desktop.domain.damage import Damaged
 from hdm_desktop.domain.errors import SignInNeeded
 from hdm_desktop.domain.progress import Progress
 from hdm_desktop.domain.task import Task
 from hdm_desktop.hooks import registry
-from hdm_desktop.ui import preferences, server, transfers, welcome
+from hdm_desktop.ui import care, preferences, server, transfers, welcome
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.command import Needs, Where
 from hdm_desktop.ui.commands import COMMANDS
@@ -72,7 +73,7 @@ class Window(QMainWindow):
             if isinstance(error, SignInNeeded):
                 server.sign_in(self, folder)
             else:
-                self.notice.fail(error)
+                self._not_opened(error)
 
         self._open(lambda: opening.open_project(folder), greet, failed=failed)
 
@@ -112,10 +113,13 @@ class Window(QMainWindow):
         """Make a change after which the project must be opened afresh, and stay on this page."""
         self._open(change, page=type(self.workspace.page) if self.workspace else ReadingPage)
 
-    def restore(self, folder: Path, backup: Path) -> None:
+    def restore(self, folder: Path, backup: Path | None = None) -> None:
         told: list[str] = []
+        current = self.session.project if self.workspace else None
 
         def load() -> Project:
+            if current:
+                current.close()  # Windows replaces no file that is open; it reconnects when next used
             told.append(keeping.restore(folder, backup))
             return opening.open_project(folder)
 
@@ -179,7 +183,12 @@ class Window(QMainWindow):
             self._fetch_options()
             (then or session.keep_up_soon)()
 
-        self.jobs.run(Lane.LONG, lambda _: load(), show, failed, "open")
+        self.jobs.run(Lane.LONG, lambda _: load(), show, failed or self._not_opened, "open")
+
+    def _not_opened(self, error: Exception) -> None:
+        self.notice.fail(error)
+        if isinstance(error, Damaged):
+            care.offer_restoring(self, error)
 
     def _change_task(self, task: Task) -> None:
         self.reopen(partial(opening.change_task, self.session.project, task))

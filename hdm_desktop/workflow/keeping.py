@@ -1,47 +1,21 @@
-"""Backups, restoring, checking, and erasing a patient."""
+"""Keeping a project safe: backing it up, and erasing a patient. Checking and restoring are offered here too."""
 
-import tempfile
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from hdm_desktop.domain.errors import HdmError, ImageError
-from hdm_desktop.domain.progress import Progress, quietly
-from hdm_desktop.domain.records import ImageFile
-from hdm_desktop.domain.words import count
-from hdm_desktop.exchange import prompt_file
-from hdm_desktop.exchange.task_file import write_task
-from hdm_desktop.exchange.text import write_text
-from hdm_desktop.imaging import files
-from hdm_desktop.store import backups, cases, copying, derived, erasing, pending, settings
-from hdm_desktop.store.database import Database
+from hdm_desktop.domain.errors import HdmError
+from hdm_desktop.domain.progress import quietly
+from hdm_desktop.store import backups, cases, copying, derived, erasing, settings
 from hdm_desktop.store.local import LocalDatabase
 from hdm_desktop.workflow import calibrating, sharing, upkeep
+from hdm_desktop.workflow.checking import check as check
 from hdm_desktop.workflow.ledger import Ledger
-from hdm_desktop.workflow.project import COPIES, SERVER_FILE, STORE_FILE, TASK_FILE, Project, task_as_stored
+from hdm_desktop.workflow.project import COPIES, STORE_FILE, Project
+from hdm_desktop.workflow.restoring import restore as restore
+from hdm_desktop.workflow.salvaging import open_copy as open_copy
 from hdm_desktop.workflow.state import State
-from hdm_desktop.workflow.threads import in_threads
 
 HOUR = 3600
-
-
-@dataclass
-class Checked:
-    """`faults` are in the store. Images that are gone cost no read, and so are only `notes`."""
-
-    faults: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        if self.faults:
-            return f"The store is damaged: {self.faults[0]}. Restore a backup."
-        return (
-            "The store is sound."
-            + f" {count(len(self.notes), 'image')} cannot be found; import their new folder."
-            * bool(self.notes)
-        )
 
 
 def back_up(project: Project, to: Path | None = None) -> Path:
@@ -50,7 +24,17 @@ def back_up(project: Project, to: Path | None = None) -> Path:
     return _back_up(project, "by-hand", to)
 
 
-def _back_up(project: Project, why: str, to: Path | None = None) -> Path:
+def back_up_before(project: Project, why: str) -> Path | None:
+    """A quick backup ahead of a change. `why` is one lower-case word, such as "import" or "merge"."""
+    return _back_up(project, f"before-{why}", quick=True) if _worth_keeping(project) else None
+
+
+def _worth_keeping(project: Project) -> bool:
+    with project.reading() as tx:
+        return settings.holds_cases(tx)
+
+
+def _back_up(project: Project, why: str, to: Path | None = None, quick: bool = False) -> Path:
     """A server's store is copied into the same kind of file as any other."""
 
     def write(file: Path) -> None:
@@ -58,7 +42,7 @@ def _back_up(project: Project, why: str, to: Path | None = None) -> Path:
             copying.copy_all(source, target, quietly)
 
     project.need_lead()
-    return backups.make(project.private_store, why, to, write if project.shared else None)
+    return backups.make(project.private_store, why, to, write if project.shared else None, quick)
 
 
 def look_after(project: Project) -> None:
@@ -67,82 +51,14 @@ def look_after(project: Project) -> None:
         sharing.tend(project)
         return
     store = project.folder / STORE_FILE
-    with project.reading() as tx:
-        worth_keeping = settings.holds_cases(tx)
-    if worth_keeping and not any(0 <= backups.age(backup) < HOUR for backup in backups.listed(store)[:1]):
+    # One made before a change lacks that change.
+    latest = next((backup for backup in backups.catalogue(store) if not backup.precedes_a_change), None)
+    if _worth_keeping(project) and not (latest and 0 <= backups.age(latest.path) < HOUR):
         backups.make(store, "hourly")
 
 
 def backup_folder(folder: Path) -> Path:
     return folder / backups.FOLDER
-
-
-def restore(folder: Path, backup: Path | None = None) -> str:
-    """Go back to a backup, by default the newest. It works on a project that no longer opens."""
-    if (folder / SERVER_FILE).exists():
-        raise HdmError(
-            "This project is on a server. Restore its backup into a new folder, and move or merge that."
-        )
-    store = folder / STORE_FILE
-    backup = backup or next((b for b in backups.listed(store) if "before-restore" not in b.name), None)
-    if backup is None:
-        raise HdmError(f"{folder} has no backup.")
-    with tempfile.TemporaryDirectory() as scratch:
-        database = open_copy(backup, Path(scratch))
-        with database.reading() as tx:
-            facts = settings.load(tx)
-        database.close()
-        folder.mkdir(parents=True, exist_ok=True)
-        kept = backups.put_back(Path(scratch, STORE_FILE), store)
-    write_task(folder / TASK_FILE, task_as_stored(facts["task"]))
-    if "prompts" in facts and not (folder / prompt_file.NAME).exists():  # a server keeps them in the store
-        write_text(folder / prompt_file.NAME, facts["prompts"])
-    return f"Restored {backup.name}." + (
-        f" What the project held is kept in {kept}; merging that brings its reads back." if kept else ""
-    )
-
-
-def open_copy(store: Path, scratch: Path) -> Database:
-    """A checked private copy of another store, which is itself left untouched."""
-    backups.copy_whole(store, copy := scratch / STORE_FILE)
-    if found := backups.damage(copy):
-        raise HdmError(f"{store} is damaged or is not a store: {found[0]}.")
-    database = LocalDatabase(copy)
-    with database.reading() as tx:
-        if "task" not in settings.load(tx):
-            raise HdmError(f"{store} holds no project.")
-    return database
-
-
-def check(project: Project, images: bool = False, progress: Progress = quietly) -> Checked:
-    """SQLite's own checks, then the stored profiles and routes against the reads. `images` reads every file too."""
-    if faults := [] if project.shared else backups.damage(project.folder / STORE_FILE):
-        return Checked(faults)
-    with project.reading() as tx:
-        ledger = Ledger(state := State(project, pending.left_out(tx)))
-        if (
-            not np.allclose(state.counts, ledger.counts(), atol=1e-3)
-            or (state.reads != ledger.reads_by_reader()).any()
-        ):
-            faults.append("the stored profiles differ from the reads")
-        if [route.case for route in derived.load_routes(tx)] != ledger.keys.tolist():
-            faults.append("a case has no stored route")
-        stored = [row.file for row in cases.load_images(tx)]
-
-    def trouble(file: ImageFile) -> str:
-        try:
-            if images:
-                return (
-                    ""
-                    if files.describe(Path(file.path)).sha256 == file.sha256
-                    else f"{file.path} has changed."
-                )
-        except ImageError as error:
-            return f"{file.path}: {error}."
-        return "" if Path(file.path).exists() else f"{file.path} is missing."
-
-    found = in_threads(trouble, stored, "Checking images", progress) if images else map(trouble, stored)
-    return Checked(faults, list(filter(None, found)))
 
 
 def cases_of(project: Project, patient: str) -> list[int]:

@@ -1,6 +1,5 @@
 """A project on a server: moving it there, who may sign in, and keeping up with colleagues."""
 
-import shutil
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +9,8 @@ from hdm_desktop.domain.errors import Busy, HdmError
 from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.words import count
 from hdm_desktop.exchange import prompt_file
-from hdm_desktop.store import accounts, address, backups, cases, copying, readers, settings
-from hdm_desktop.workflow import pointing, promise, team, upkeep
+from hdm_desktop.store import accounts, address, backups, cases, copying, moved, readers, settings
+from hdm_desktop.workflow import pointing, promise, team, upkeep, vacating
 from hdm_desktop.workflow.project import STORE_FILE, Project
 
 
@@ -29,44 +28,57 @@ class Moved:
 
 
 def move(project: Project, url: str, password: str = "", progress: Progress = quietly) -> Moved:
-    """Whoever moves it becomes its first lead. It closes the project, which is then opened afresh."""
-    if project.shared or project.package_of:
-        raise HdmError(
-            "This project is on a server already." if project.shared else "A work package stays offline."
-        )
+    """Whoever moves it becomes its first lead. It closes the project, which is then opened afresh.
+
+    Writing server.json is the step that counts. Until then the local store holds, and a move that was cut off
+    is done again from it. From then on that store takes no more writes.
+    """
+    if project.package_of:
+        raise HdmError("A work package stays offline.")
     server, role, written = address.parse(url)
-    store = project.folder / STORE_FILE
+    password = password or written
+    private_store = places.private_store(project.id) / STORE_FILE
+    if project.shared:
+        return _finish_move(project, server)
     with (
-        closing(pointing.connect(project.folder, server, role, password or written)) as database,
+        closing(pointing.connect(project.folder, server, role, password)) as database,
         project.writing() as source,
     ):
-        with database.founding() as target:
-            backups.make(store, "before-move")
+        with database.founding(source) as target:
+            backups.make(project.folder / STORE_FILE, "before-move")
             copying.copy_all(source, target, progress)
-            accounts.give(
-                target, team.known_actor(project, target).key, role := accounts.signed_in(target), lead=True
-            )
+            role = accounts.signed_in(target)
+            accounts.give(target, team.known_actor(project, target).key, role, lead=True)
             settings.save(target, switching=False, prompts=prompt_file.prompt_text(project.folder))
-            settings.record(target, project.actor, "move to a server")
+            settings.record(target, project.actor, moved.MOVE)
             promise.publish(project, target)
+        notes = [pointing.remember(database.address, role, password)]
         pointing.write(project.folder, pointing.Pointer(database.address, settings.load(source)["task_file"]))
         outside = sum(
             not Path(row.file.path).is_relative_to(project.folder) for row in cases.load_images(source)
         )
-        settings.save(source, task=None)  # a window that has the old store open can no longer write to it
+        settings.save(source, task=None)  # the mark of a store that has been moved
     project.close()
-    # Readers will open this folder, and these files hold everyone's answers.
-    (kept := places.private_store(project.id) / backups.FOLDER).mkdir(parents=True, exist_ok=True)
-    for file in (*(project.folder / backups.FOLDER).iterdir(), *project.folder.glob("damaged-*")):
-        shutil.move(file, kept / file.name)
-    (project.folder / backups.FOLDER).rmdir()
-    for file in (*project.folder.glob(f"{STORE_FILE}*"), project.folder / prompt_file.NAME):
-        file.unlink(missing_ok=True)
-    notes = [pointing.remember(database.address, role, password or written)]
-    notes += [
-        f"Other computers must reach {count(outside, 'image')} outside this folder by the same paths."
-    ] * bool(outside)
-    return Moved(database.address, kept, list(filter(None, notes)))
+    vacating.vacate(project.folder, private_store)
+    if outside:
+        notes.append(
+            f"Other computers must reach {count(outside, 'image')} outside this folder by the same paths."
+        )
+    return Moved(database.address, private_store.parent / backups.FOLDER, list(filter(None, notes)))
+
+
+def _finish_move(project: Project, server: address.Address) -> Moved:
+    """The same move again, after one that may have been cut off near its end."""
+    current = pointing.read(project.folder).server
+    if not project.lead or (current.host, current.port, current.dbname) != (
+        server.host,
+        server.port,
+        server.dbname,
+    ):
+        raise HdmError("This project is on a server already.")
+    vacating.finish(project)
+    project.close()
+    return Moved(current, project.private_store.parent / backups.FOLDER, [])
 
 
 def set_login(project: Project, name: str, role: str | None = None, lead: bool | None = None) -> None:
