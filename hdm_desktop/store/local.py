@@ -84,9 +84,13 @@ class LocalDatabase(Database):
                     assert isinstance(driver, sqlite3.Connection)
                     sqlite_files.checkpoint(driver, self._file)
         except sa.exc.DatabaseError as error:
-            if not (name := getattr(error.orig, "sqlite_errorname", "")):
+            if not isinstance(error.orig, sqlite3.Error):
                 raise  # another store's, met while this one was open
             failure = f"Nothing was saved to {self._file}" if writes else f"{self._file} cannot be read"
+            if str(error.orig).startswith("Could not decode"):  # Python's own message, which quotes the text
+                raise Damaged(self._file.parent, f"{failure}: a text in it is garbled.") from None
+            if not (name := getattr(error.orig, "sqlite_errorname", "")):
+                raise
             kind = name.split("_")[1]
             if kind in _DAMAGE:
                 raise Damaged(self._file.parent, f"{failure}: the file is damaged.") from error

@@ -1,5 +1,6 @@
 """What a restored or salvaged store needs before anything can be derived from it again."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,14 @@ def clear_derived(tx: Tx) -> None:
     for name in DERIVED:
         tx.execute(schema.metadata.tables[name].delete())
     derived.drop_fit(tx, "team")
+
+
+def read_every_row(tx: Tx) -> None:
+    """SQLite checks its structure, and not whether a text is still UTF-8 or JSON. Loading it raises if not."""
+    for table in schema.metadata.tables.values():
+        texts = [column for column in table.c if isinstance(column.type, sa.String | sa.JSON)]
+        if texts:
+            deque(tx.execute(sa.select(*texts)), maxlen=0)
 
 
 def erasures(tx: Tx) -> Erasures:

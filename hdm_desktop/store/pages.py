@@ -181,7 +181,7 @@ def _values(payload: bytes) -> list[Value]:
     header_end, at = _varint(payload, 0)
     body = header_end
     values: list[Value] = []
-    while at < header_end:
+    while at < header_end and body <= len(payload):
         kind, at = _varint(payload, at)
         if kind in _CONSTANTS:
             size = 0

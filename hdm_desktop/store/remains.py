@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.store import shapes
+from hdm_desktop.store.guard import APPEND_ONLY
 from hdm_desktop.store.pages import Pages, Record, Tree, Value
 from hdm_desktop.store.shapes import Index, Shape
 
@@ -42,6 +43,7 @@ class Wreck:
         self._pages = pages
         self._leaves = pages.table_leaves()
         self._claimed: set[int] = set()
+        self._misnumbered: list[tuple[str, Row]] = []
         self._roots: dict[str, int] = {}
         self._definitions: dict[str, str] = {}
         self._schema_is_whole = self._read_schema()
@@ -72,6 +74,7 @@ class Wreck:
             for clue in table.clues.values():
                 if len(clue) == len(table.shape.columns):
                     yield table.shape.name, clue
+        yield from self._misnumbered
 
     def _tree(self, name: str, index: bool = False) -> Tree:
         return self._pages.tree(self._roots.get(name, 0), index)
@@ -81,7 +84,10 @@ class Wreck:
             row = table.shape.row(record)
             if not (record and row):
                 table.whole = False
-            elif record.rowid not in table.found and not (cut_off and table.denies(row)):
+            elif record.rowid in table.found:
+                if table.shape.name in APPEND_ONLY and not cut_off:  # one of the two has a garbled key
+                    self._misnumbered.append((table.shape.name, row | {"key": None}))
+            elif not (cut_off and table.denies(row)):
                 self._claimed.add(number)
                 table.found.add(record.rowid)
                 table.clues.pop(record.rowid, None)

@@ -205,12 +205,19 @@ def _prune(store: sqlite3.Connection) -> None:
 
 def _lost(store: sqlite3.Connection, table: Remains) -> int:
     """How many of the rows that are known to have been there are not there now."""
-    name, known = table.shape.name, table.found | table.clues.keys()
+    name = table.shape.name
     if name not in schema.metadata.tables:
         return 0
-    if table.shape.rowid_column:
-        return len(known - _keys(store, name, "rowid"))
-    return max(0, len(known) - _count(store, name))
+    known = table.found | table.clues.keys()
+    if not table.shape.rowid_column:
+        return max(0, len(known) - _count(store, name))
+    missing = known - _keys(store, name, "rowid")
+    if (
+        missing and "id" in schema.metadata.tables[name].c
+    ):  # a row whose key was garbled is there under another
+        ids = {id_ for (id_,) in store.execute(f'SELECT id FROM "{name}"')}
+        missing = {key for key in missing if table.clues.get(key, {}).get("id") not in ids}
+    return len(missing)
 
 
 def _insert(store: sqlite3.Connection, table: str, row: Mapping[str, Any], replace: bool = False) -> bool:

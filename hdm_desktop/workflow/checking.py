@@ -12,7 +12,7 @@ from hdm_desktop.domain.progress import Progress, quietly
 from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import count
 from hdm_desktop.imaging import files
-from hdm_desktop.store import cases, derived, pending, sqlite_files
+from hdm_desktop.store import cases, derived, mending, pending, sqlite_files
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import STORE_FILE, Project
 from hdm_desktop.workflow.state import State
@@ -46,7 +46,7 @@ class Checked:
 
 def check(project: Project, images: bool = False, progress: Progress = quietly) -> Checked:
     """SQLite's own checks, then the stored profiles and routes against the reads. `images` reads every file too."""
-    faults = [] if project.shared else sqlite_files.damage(project.folder / STORE_FILE)
+    faults = [] if project.shared else sqlite_files.damage(project.folder / STORE_FILE) or garbled(project)
     faults = faults or derived_faults(project)
     if not faults:
         return Checked(notes=_image_troubles(project, images, progress))
@@ -57,14 +57,23 @@ def check(project: Project, images: bool = False, progress: Progress = quietly) 
     return Checked(faults)
 
 
+def garbled(project: Project) -> list[str]:
+    try:
+        with project.reading() as tx:
+            mending.read_every_row(tx)
+    except (Damaged, *GARBLED):
+        return ["a stored text is garbled"]
+    return []
+
+
 def derived_faults(project: Project) -> list[str]:
     faults = []
     with project.reading() as tx:
         state = State(project, pending.left_out(tx))
         try:
-            ledger = Ledger(state)
             if derived.fit_version(tx, "team") is None:
                 return ["the team's fit is missing"]
+            ledger = Ledger(state)
             if (
                 not np.allclose(state.counts, ledger.counts(), atol=1e-3)
                 or (state.reads != ledger.reads_by_reader()).any()

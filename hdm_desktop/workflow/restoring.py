@@ -37,20 +37,28 @@ def restore(folder: Path, backup: Path | None = None) -> str:
     store = folder / STORE_FILE
     # In the project's folder, where erasing a patient finds what a crash leaves of it.
     with tempfile.TemporaryDirectory(prefix=backups.SCRATCH_PREFIX, dir=folder) as name:
+        scratch = Path(name)
         if all(map(sqlite_files.is_blank, sqlite_files.parts(store))):
-            return _go_back(store, backup or _newest(store), Path(name), None)
-        if sqlite_files.damage(store):
-            return _salvage(store, backup, Path(name))
-        with closing(ProjectStore(store, folder / SERVER_FILE)) as database:
-            try:
-                with database.reading() as tx:
-                    project = opening.as_stored(folder, database, tx)
-            except (Damaged, *checking.GARBLED):
-                database.close()
-                return _salvage(store, backup, Path(name))
+            return _go_back(store, backup or _newest(store), scratch, None)
+        project = _open_if_sound(store)
+        if project is None:
+            return _salvage(store, backup, scratch)
+        with closing(project):
             if not backup and checking.derived_faults(project):
                 return _rebuild_in_place(project)
-            return _go_back(store, backup or _newest(store), Path(name), project)
+            return _go_back(store, backup or _newest(store), scratch, project)
+
+
+def _open_if_sound(store: Path) -> Project | None:
+    """Whatever state task.toml is in. Derived rows may still be wrong."""
+    if sqlite_files.damage(store):
+        return None
+    try:
+        with closing(ProjectStore(store, store.with_name(SERVER_FILE))) as database, database.reading() as tx:
+            mending.read_every_row(tx)
+            return opening.as_stored(store.parent, database, tx)  # which connects again when it is next used
+    except (Damaged, *checking.GARBLED):
+        return None
 
 
 def _newest(store: Path) -> Path:

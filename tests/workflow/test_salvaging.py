@@ -176,6 +176,14 @@ def test_wrong_profiles_are_rebuilt_and_cost_no_read(store, original):
     assert differing(store, original) == []
 
 
+def test_a_garbled_text_that_sqlite_overlooks_is_found_and_mended_from_the_backup(store, original):
+    store.write_bytes(store.read_bytes().replace(b"answeredimported", b"answered\xffmported", 1))
+    with closing(opening.open_project(store.parent)) as project:
+        assert "hdm restore" in str(keeping.check(project))
+    restored(store)
+    assert differing(store, original) == []
+
+
 def test_going_back_rebuilds_what_is_derived(store):
     (backup,) = (store.parent / "backups").iterdir()
     with closing(sqlite3.connect(backup)) as raw, raw:
