@@ -172,7 +172,8 @@ def _as_last_named(row: dict[str, Any], table: Remains | None) -> dict[str, Any]
 def _add_stand_ins(store: sqlite3.Connection, table: Remains, seed: uuid.UUID) -> int:
     """For lost rows that an index remembers or, if the indexes are lost too, that other rows point to."""
     name = table.shape.name
-    wanted = set(table.clues)
+    # One that was found is lost too, if its name was garbled into another's.
+    wanted = table.found | table.clues.keys()
     if not table.counted:
         for other in schema.metadata.tables.values():
             for link in other.foreign_keys:
