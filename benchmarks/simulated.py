@@ -47,6 +47,6 @@ def build(folder: Path, cases: int, readers: int = READERS) -> Project:
     project = opening.create(folder, opening.find_task("chest"))
     write_tables(folder.parent, cases, readers)
     for what in ("scores", "references", "reads"):
-        importing_tables.IMPORTS[what](project, [folder.parent / f"{what}.csv"], Layout())
+        importing_tables.import_table(project, what, [folder.parent / f"{what}.csv"], Layout())
     calibrating.calibrate(project)
     return project

@@ -41,8 +41,12 @@ def drafting(target: Path, mode: int = PRIVATE_FILE) -> Iterator[Path]:
 
 def drafts_of(target: Path) -> list[Path]:
     """What writers that were killed, or are still at work, have left beside `target`."""
-    pattern = re.compile(re.escape(target.name) + DRAFT_ENDING)
-    return [path for path in target.parent.glob("*.new") if pattern.fullmatch(path.name)]
+    return named(target.parent, re.escape(target.name) + DRAFT_ENDING)
+
+
+def named(folder: Path, pattern: str) -> list[Path]:
+    """What lies in a folder under exactly such a name."""
+    return [path for path in folder.glob("*") if re.fullmatch(pattern, path.name)]
 
 
 def write(target: Path, content: bytes) -> None:

@@ -10,6 +10,7 @@ from pydicom import Dataset, uid
 
 from hdm_desktop.domain.task import Kind, Task
 from hdm_desktop.workflow import advising, calibrating, importing_tables
+from hdm_desktop.workflow.importing_images import import_images
 
 CHEST = Task("Chest", Kind.MULTI, ("Effusion", "Nodule", "Pneumothorax"), ("Pneumothorax",), audit=0)
 CELLS = Task("Cells", Kind.SINGLE, ("red", "white", "platelet", "blast"), audit=0)
@@ -92,6 +93,14 @@ def calibrated(project, cases=400, known=300, errors=None, **how):
         add_reads(project, reader, made.names[:known], misread(project.task, rng, made.ticks[:known], error))
     calibrating.calibrate(project)
     return made
+
+
+def add_images(project, names):
+    """Only cases with an image are in queues."""
+    folder = project.folder.parent / f"images{next(_FILES)}"
+    for name in names:
+        png(folder / f"{name}.png", [next(_FILES), 1], (8, 8))
+    return import_images(project, [folder])
 
 
 def advice(project, name):

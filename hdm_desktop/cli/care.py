@@ -1,7 +1,7 @@
 """Commands that keep a project safe, and move work between computers."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -74,12 +74,16 @@ def package(
 
 
 @app.command()
-def merge(folder: ProjectPath, other: Path) -> None:
+def merge(
+    folder: ProjectPath,
+    other: Path,
+    preview: Annotated[bool, typer.Option("--preview", help="Say what it would do; merge nothing.")] = False,
+) -> None:
     """Take in a work package, another copy of the project, a backup, or what can be read of a damaged store."""
     from hdm_desktop.workflow import merging
 
-    with shell.opened(folder, changes=True) as project:
-        merged = merging.merge(project, other)
+    with shell.opened(folder, changes=not preview) as project:
+        merged = merging.merge(project, other, preview)
     shell.notes(merged.notes)
     shell.say(merged)
 
@@ -136,18 +140,18 @@ def label(folder: ProjectPath, old: str, new: str) -> None:
 def erase(
     folder: ProjectPath,
     patient: Annotated[str, typer.Argument(help="A patient's id, or the name of one of their cases.")],
+    by: Annotated[Literal["patient", "case"] | None, typer.Option(help="Which of the two it is.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Really do it.")] = False,
 ) -> None:
     """Remove a patient for good from the store and its backups."""
-    from hdm_desktop.workflow import keeping
+    from hdm_desktop.workflow import erasing, purging
 
     with shell.opened(folder) as project:
-        keys = keeping.cases_of(project, patient)
+        if purging.FINISHED in project.notices and not erasing.candidates(project, patient, by):
+            return
+        erasure = erasing.plan(project, patient, by)
+        shell.say(erasure)
         if not yes:
-            raise HdmError(
-                f"This would erase {count(len(keys), 'case')} with every read, also from all backups. Add --yes."
-            )
-        keeping.erase(project, keys)
-    shell.say(
-        f"Erased {count(len(keys), 'case')}. Original files, exports and work packages are not touched."
-    )
+            raise HdmError("Nothing was erased. Add --yes to erase this for good.")
+        erasing.erase(project, erasure)
+    shell.say(f"Erased {count(len(erasure.keys), 'case')}.")

@@ -27,6 +27,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object per 
 @contextmanager
 def opened(folder: Path, changes: bool = False, anywhere: bool = False) -> Iterator["Project"]:
     """A command that `changes` the project ends with a backup or other care, if that is due."""
+    from hdm_desktop.workflow import changes as settled_changes
     from hdm_desktop.workflow.opening import blame_damage, open_project
 
     try:
@@ -34,6 +35,8 @@ def opened(folder: Path, changes: bool = False, anywhere: bool = False) -> Itera
     except SignInNeeded as error:
         raise HdmError(f"{error} To sign in: hdm login PROJECT ROLE") from None
     with closing(project):
+        notes(project.notices)
+        mark = settled_changes.mark(project)
         try:
             yield project
         except HdmError:
@@ -41,11 +44,14 @@ def opened(folder: Path, changes: bool = False, anywhere: bool = False) -> Itera
         except Exception as error:
             blame_damage(folder, error)
             raise
+        with suppress(TaskChanged):  # by this very command
+            if project.lead and (changed := settled_changes.summary(settled_changes.since(project, mark))):
+                note(changed)
         if changes or project.shared:
             from hdm_desktop.workflow.keeping import look_after
 
             try:
-                with suppress(TaskChanged):  # by this very command
+                with suppress(TaskChanged):
                     look_after(project)
             except (HdmError, OSError) as error:  # the change itself is saved
                 note(explain(error))

@@ -87,7 +87,7 @@ def status(folder: ProjectPath) -> None:
         found, made = overview.overview(project), promise.promise(project)
     shell.say(f"{found}\n{made.sentence} {made.warning}".strip())
     if found.changes:
-        shell.say(f"{changes.summary(found.changes)} List them with: hdm export changes PROJECT changes.csv")
+        shell.say(f"{changes.summary(found.changes)} {changes.WHERE_LISTED}")
     for warning in found.warnings:
         shell.say(f"Warning: {warning}")
     if found.members:

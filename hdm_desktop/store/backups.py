@@ -48,7 +48,7 @@ def catalogue(store: Path) -> list[Backup]:
     """Newest first. The date in a name is for people: a clock may have been wrong."""
     found = [
         Backup(path, int(name["number"] or 0), name["day"], name["why"])
-        for path in _named(store.parent / FOLDER, _BACKUP)
+        for path in disk.named(store.parent / FOLDER, _BACKUP)
         if (name := re.fullmatch(_BACKUP, path.name))
     ]
     return sorted(found, key=lambda b: (b.number, 0 if b.number else _history(b.path), b.path), reverse=True)
@@ -136,15 +136,20 @@ def is_damaged_copy(file: Path) -> bool:
 
 def scrub(store: Path) -> None:
     """Leave no trace of deleted rows in the store or its log."""
-    with connected(store) as connection:
-        connection.execute("VACUUM")
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    try:
+        with connected(store) as connection:
+            connection.execute("VACUUM")
+            in_use = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    except sqlite3.Error as error:
+        raise HdmError(f"The store could not be rewritten: {error}.") from error
+    if in_use:
+        raise HdmError("Another program is still reading the store.")
 
 
 def copies(folder: Path) -> list[Path]:
     """The backups and damaged stores that the program made in a project's folder, with their logs and drafts."""
-    inside = _named(folder / FOLDER, f"(?:{_BACKUP}|{_DAMAGED}){_WITH_COMPANIONS}")
-    return [path for path in (*inside, *_named(folder, _DAMAGED + _WITH_COMPANIONS)) if path.is_file()]
+    inside = disk.named(folder / FOLDER, f"(?:{_BACKUP}|{_DAMAGED}){_WITH_COMPANIONS}")
+    return [path for path in (*inside, *disk.named(folder, _DAMAGED + _WITH_COMPANIONS)) if path.is_file()]
 
 
 def keep_only(fresh: Path) -> None:
@@ -160,7 +165,7 @@ def keep_only(fresh: Path) -> None:
 
 def clear_scratch(folder: Path) -> None:
     """Delete the private copies that a killed restore or merge left in a project's folder."""
-    for scratch in _named(folder, _SCRATCH):
+    for scratch in disk.named(folder, _SCRATCH):
         if scratch.is_dir():
             shutil.rmtree(scratch)
 
@@ -170,10 +175,6 @@ def make_private(store: Path) -> None:
     with suppress(PermissionError):  # another user's
         for path in (*sqlite_files.parts(store), store.parent / FOLDER, *copies(store.parent)):
             disk.make_private(path)
-
-
-def _named(folder: Path, pattern: str) -> list[Path]:
-    return [path for path in folder.glob("*") if re.fullmatch(pattern, path.name)]
 
 
 def _next_name(store: Path, why: str) -> Path:
@@ -226,7 +227,7 @@ def _thin(store: Path) -> None:
         kept.update(list(last_of_period.values())[:most])
     for backup in set(everything) - kept:
         sqlite_files.remove(backup.path)
-    for draft in _named(store.parent / FOLDER, _BACKUP + disk.DRAFT_ENDING + _BESIDE):
+    for draft in disk.named(store.parent / FOLDER, _BACKUP + disk.DRAFT_ENDING + _BESIDE):
         with suppress(FileNotFoundError):  # its writer has just finished
             if age(draft) > _ABANDONED_SECONDS:
                 draft.unlink()

@@ -17,7 +17,7 @@ from hdm_desktop.store.schema import cases, erased, metadata, references, rests_
 _ANYONE = "*"  # in place of an identity
 
 
-def erase_cases(tx: Tx, keys: Sequence[int], identities: Sequence[str]) -> None:
+def erase_cases(tx: Tx, keys: Sequence[int], identities: Sequence[str] = ()) -> None:
     """Their ids stay behind for the triggers, and keyed digests by which a merge knows the patient again."""
     chosen, salt = sql.among(cases.c.key, keys), settings.load(tx)["salt"]
     rows, images = case_rows.load(tx, keys), _image_marks(tx, keys)
@@ -35,6 +35,10 @@ def erase_cases(tx: Tx, keys: Sequence[int], identities: Sequence[str]) -> None:
         if "case" in table.c:
             tx.execute(table.delete().where(sql.among(table.c.case, keys)))
     tx.execute(cases.delete().where(chosen))
+
+
+def was_erased(tx: Tx, case_id: str) -> bool:
+    return tx.scalar(sa.select(erased.c.id).filter_by(id=case_id)) is not None
 
 
 def erased_among(source: Tx, target: Tx) -> set[int]:

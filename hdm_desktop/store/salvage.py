@@ -20,7 +20,7 @@ from hdm_desktop.store.guard import APPEND_ONLY
 from hdm_desktop.store.pages import Pages
 from hdm_desktop.store.remains import Remains, Wreck
 
-DERIVED = ("profiles", "routes", "decisions", "pending")
+DERIVED = ("profiles", "routes", "decisions", "pending", "set_aside")
 ERASURES = tuple(name for name in schema.metadata.tables if name.startswith("erased"))
 # A read is worth keeping even if its case, reader or label is lost. A stand-in gets these values.
 _STAND_INS: dict[str, dict[str, Any]] = {

@@ -37,6 +37,13 @@ def rename_label(tx: Tx, key: int, name: str) -> None:
     tx.execute(labels.update().filter_by(key=key).values(name=name, folded=fold_label(name)))
 
 
+def was_renamed(tx: Tx, old: str, new: str) -> bool:
+    renamings = tx.scalars(sa.select(schema.events.c.detail).filter_by(action="rename label"))
+    return (fold_label(old), fold_label(new)) in {
+        (fold_label(d["old"]), fold_label(d["new"])) for d in renamings
+    }
+
+
 def label_names(tx: Tx) -> dict[int, str]:
     """By key, retired labels included."""
     own = schema.labels.c.same_as.is_(None)

@@ -1,14 +1,16 @@
 """Looking after a project from the window: backups, merging, work packages, renaming and erasing."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from hdm_desktop.domain.damage import Damaged
-from hdm_desktop.domain.words import count
+from hdm_desktop.domain.progress import Progress
+from hdm_desktop.domain.words import count, listing
 from hdm_desktop.ui import widgets as w
-from hdm_desktop.workflow import checking, keeping, merging, opening
+from hdm_desktop.workflow import changes, checking, erasing, keeping, merging, opening
 from hdm_desktop.workflow.project import Project
 
 if TYPE_CHECKING:
@@ -65,41 +67,97 @@ def check(window: "Window") -> None:
 
 
 def merge(window: "Window") -> None:
+    if folder := QFileDialog.getExistingDirectory(window, "A work package, or another copy of this project"):
+        merge_from(window, Path(folder))
+
+
+def merge_from(window: "Window", other: Path) -> None:
+    """Conflicts are shown before they are made."""
     session = window.session
 
-    def done(merged: merging.Merged) -> None:
-        session.said.emit(str(merged), merged.notes)
+    def work(project: Project, _: Progress) -> tuple[merging.Merged, list[str]]:
+        return changes.watching(project, lambda: merging.merge(project, other))
+
+    def done(result: tuple[merging.Merged, list[str]]) -> None:
+        merged, changed = result
+        session.said.emit(str(merged), merged.notes + changed)
         session.keep_up()
 
-    if folder := QFileDialog.getExistingDirectory(window, "A work package, or another copy of this project"):
-        session.perform("Merging", lambda project, _: merging.merge(project, Path(folder)), done)
+    def ask(foreseen: merging.Merged) -> None:
+        if not foreseen.conflicts:
+            session.perform("Merging", work, done)
+            return
+        conflicts = f"{count(len(foreseen.conflicts), 'case')} ({listing(foreseen.conflicts)})"
+        words = f"{foreseen}\n\nAnswers would conflict on {conflicts}. Both are kept, and go to adjudication."
+        box = w.message_box(window, "Merge", words)
+        box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+        box.addButton("Merge", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
+            lambda: session.perform("Merging", work, done)
+        )
+        box.open()
+
+    session.perform("Comparing", lambda project, _: merging.merge(project, other, preview=True), ask)
 
 
 def rename_label(window: "Window") -> None:
     project = window.session.project
-    old, chosen = QInputDialog.getItem(window, "Rename a label", "Label", project.task.labels, editable=False)
-    if chosen and (new := QInputDialog.getText(window, "Rename a label", "New name", text=old)[0].strip()):
-        window.reopen(lambda: opening.rename_label(project, old, new))
+
+    def ask(retired: list[str]) -> None:
+        names = {label: label for label in project.task.labels} | {
+            f"{label} (retired)": label for label in retired
+        }
+        shown, chosen = QInputDialog.getItem(window, "Rename a label", "Label", list(names), editable=False)
+        if not chosen:
+            return
+        old = names[shown]
+        if old in retired:
+            question = "The label that took its place, and gets its reads"
+            new, chosen = QInputDialog.getItem(
+                window, "Rename a label", question, project.task.labels, editable=False
+            )
+        else:
+            new, chosen = QInputDialog.getText(window, "Rename a label", "New name", text=old)
+        if chosen and new.strip():
+            window.reopen(lambda: opening.rename_label(project, old, new))
+
+    window.session.fetch("retired labels", opening.retired_labels, ask)
 
 
 def erase(window: "Window") -> None:
-    session = window.session
-
-    def ask(keys: list[int]) -> None:
-        words = f"Erase {count(len(keys), 'case')} with every read, here and in all backups? This cannot be undone."
-        box, project = w.message_box(window, "Erase a patient", words), session.project
-        box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-
-        def erase_and_reopen() -> Project:
-            keeping.erase(project, keys)
-            return opening.open_project(project.folder, project.actor)
-
-        box.addButton("Erase", QMessageBox.ButtonRole.DestructiveRole).clicked.connect(
-            lambda: window.reopen(erase_and_reopen)
+    question = "The patient's id, or the name of one of their cases"
+    if typed := QInputDialog.getText(window, "Erase a patient", question)[0]:
+        window.session.fetch(
+            "erase", lambda project: erasing.candidates(project, typed), partial(_choose, window)
         )
-        box.open()
 
-    if patient := QInputDialog.getText(
-        window, "Erase a patient", "The patient's id, or the name of one of their cases"
-    )[0]:
-        session.fetch("erase", lambda project: keeping.cases_of(project, patient), ask)
+
+def _choose(window: "Window", found: list[erasing.Erasure]) -> None:
+    if not found:
+        window.session.said.emit("This project has no such patient or case.", [])
+    elif len(found) == 1:
+        _ask_to_erase(window, found[0])
+    else:
+        people = {f"{each.whom} (case {each.names[0]})": each for each in found}
+        question = "That could mean several people. Which one?"
+        shown, chosen = QInputDialog.getItem(
+            window, "Erase a patient", question, list(people), editable=False
+        )
+        if chosen:
+            _ask_to_erase(window, people[shown])
+
+
+def _ask_to_erase(window: "Window", erasure: erasing.Erasure) -> None:
+    project = window.session.project
+
+    def erase_and_reopen() -> Project:
+        erasing.erase(project, erasure)
+        reopened = opening.open_project(project.folder, project.actor)
+        reopened.notices.append(f"Erased {count(len(erasure.keys), 'case')}.")
+        return reopened
+
+    box = w.message_box(window, "Erase a patient", f"Erase this for good? It cannot be undone.\n\n{erasure}")
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.addButton("Erase", QMessageBox.ButtonRole.DestructiveRole).clicked.connect(
+        lambda: window.reopen(erase_and_reopen)
+    )
+    box.open()

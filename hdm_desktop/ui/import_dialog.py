@@ -49,8 +49,13 @@ class ImportDialog(QDialog):
         self.replace_patients = QCheckBox("The table's patient ids replace those here")
         self.replace_patients.clicked.connect(self._check)
         self.plan = w.text()
-        choices = {self.blank: MEANINGS, self.uncertain: MEANINGS, self.match: MATCHES, self.scale: SCALES}
-        for box, texts in choices.items():
+        choices = (
+            (self.blank, MEANINGS),
+            (self.uncertain, MEANINGS),
+            (self.match, MATCHES),
+            (self.scale, SCALES),
+        )
+        for box, texts in choices:
             box.addItems(list(texts))
             box.activated.connect(self._check)
         controls: dict[str, list[QWidget]] = {

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from hdm_desktop.domain.progress import Progress
 from hdm_desktop.ui.import_dialog import ImportDialog
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import importing_images, importing_tables
+from hdm_desktop.workflow import changes, importing_images, importing_tables
 from hdm_desktop.workflow.import_plan import Imported
 from hdm_desktop.workflow.project import Project
 
@@ -60,11 +60,15 @@ def import_table(parent: QWidget, session: Session, what: str, path: Path) -> No
 
     def start() -> None:
         layout = dialog.chosen_layout()
-        session.perform(
-            f"Importing {what}",
-            lambda p, _: importing_tables.import_table(p, what, [path], layout),
-            lambda result: _report(session, result),
-        )
+
+        def work(project: Project, _: Progress) -> Imported:
+            result, changed = changes.watching(
+                project, lambda: importing_tables.import_table(project, what, [path], layout)
+            )
+            result.notes += changed
+            return result
+
+        session.perform(f"Importing {what}", work, lambda result: _report(session, result))
 
     dialog.accepted.connect(start)
     dialog.open()

@@ -182,6 +182,8 @@ class Window(QMainWindow):
             preferences.remember(project.folder)
             self._fetch_options()
             (then or session.keep_up_soon)()
+            if project.notices:
+                self.notice.say("", [" ".join(project.notices)])
 
         self.jobs.run(Lane.LONG, lambda _: load(), show, failed or self._not_opened, "open")
 

@@ -53,14 +53,14 @@ def advice_for(ledger: Ledger, eligible: Bools | None = None, as_unread: bool = 
     assessment = assess(ledger, eligible, as_unread)
     standing, orders = assessment.standing, np.argsort(-opinions.scores, axis=1, kind="stable").tolist()
     all_scores, all_flagged = opinions.scores.round(4).tolist(), opinions.flagged.tolist()
-    partly_asked = assessment.not_asked.any(axis=1).tolist()
+    partly_asked = set(np.flatnonzero(assessment.not_asked.any(axis=1)).tolist())
     for row, (case, order, scores) in enumerate(zip(ledger.cases, orders, all_scores, strict=True)):
         asked = tuple(names[at] for at in assessment.readers[row].tolist() if at >= 0)
         decision = Decision(
             project.names(standing.best[row]),
             round(float(standing.probability[row]), 4),
             assessment.other_findings.get(row, ""),
-            project.names(assessment.not_asked[row]) if partly_asked[row] else (),
+            project.names(assessment.not_asked[row]) if row in partly_asked else (),
         )
         if opinions.unknown and opinions.caveats[row]:
             order = [at for at in order if labels[at] not in opinions.unknown]

@@ -76,7 +76,7 @@ def void(ledger: Ledger) -> Bools:
         lost |= (answering > 0) & ~ledger.unaided_tally.any(axis=(1, 2))
     has_reference = np.array([origin is not None for origin in ledger.origins], bool)
     closed = np.isin(ledger.keys, [row.case for row in ledger.reference_rows if not row.asked])
-    return ledger.audit & (closed | lost & ~has_reference)
+    return np.asarray(ledger.audit & (closed | lost & ~has_reference))
 
 
 def draw(state: State) -> list[int]:
@@ -117,7 +117,7 @@ def draw(state: State) -> list[int]:
         tx, {rows[row].key: rank for row, rank in ranks.items() if rows[row].audit_rank != rank}
     )
     cases.give_to_everyone(tx, [] if imported else [rows[row].key for row in new_order[:STARTERS]])
-    return left + [rows[row].key for row in set(order) ^ set(new_order)]
+    return [*left, *(rows[row].key for row in set(order) ^ set(new_order))]
 
 
 def resolve(ledger: Ledger) -> None:

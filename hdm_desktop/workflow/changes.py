@@ -1,12 +1,17 @@
 """Answers that changed, or were reopened, after they had been settled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from hdm_desktop.domain.records import Answer
 from hdm_desktop.domain.words import count, listing
 from hdm_desktop.store import changes, settings, sql
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow.project import Project
+
+WHERE_LISTED = "The Team page lists them, as does: hdm export changes PROJECT changes.csv"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,14 @@ def mark(project: Project) -> int:
 def since(project: Project, mark: int = 0) -> list[Change]:
     with project.reading() as tx:
         return load(project, tx, mark)
+
+
+def watching(project: Project, work: Callable[[], T]) -> tuple[T, list[str]]:
+    """The work's result, and a note of the settled answers that it changed, if it did."""
+    before = mark(project)
+    result = work()
+    changed = summary(since(project, before))
+    return result, [f"{changed} {WHERE_LISTED}"] if changed else []
 
 
 def load(project: Project, tx: Tx, after: int = 0) -> list[Change]:

@@ -25,7 +25,7 @@ from hdm_desktop.workflow import (
     scoring,
     team,
 )
-from hdm_desktop.workflow.project import Project
+from hdm_desktop.workflow.project import STORE_FILE, Project
 from hdm_desktop.workflow.threads import in_threads
 
 CASES, REFERENCED, PREVALENCE = 200, 0.8, 0.22
@@ -50,7 +50,7 @@ class Recipe:
 def open_demo(folder: Path) -> Project:
     """The demo project in this folder, made empty if need be. It takes no time; `fill` does."""
     if not opening.is_project(folder):
-        if folder.exists() and any(folder.iterdir()):
+        if folder.exists() and any(not path.name.startswith(f"{STORE_FILE}.") for path in folder.iterdir()):
             raise HdmError(f"{folder} is not empty. Give the demo a folder of its own.")
         opening.set_options(project := opening.create(folder, TASK, synthetic=True), switching=True)
         return project

@@ -202,4 +202,4 @@ def _write(
         )
     write_task(folder / TASK_FILE, project.task)
     (folder / prompt_file.NAME).write_text(modelling.prompt_text(project), "utf-8")
-    opening.open_project(folder).close()
+    opening.open_project(folder, anywhere=True).close()

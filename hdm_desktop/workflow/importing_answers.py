@@ -143,11 +143,12 @@ def plan_references(
 
 
 def _reads(project: Project, table: tables.Reads) -> list[_Read]:
-    columns = table.aided, table.outcomes, table.others, table.remarks, table.sides
-    return [
-        _Read(*packed, *rest, {str(project.label_key(label)): side for label, side in sides.items()} or None)
-        for packed, *rest, sides in zip(_packed(project, table.ticks), *columns, strict=True)
-    ]
+    def by_key(sides: dict[str, str]) -> dict[str, str] | None:
+        return {str(project.label_key(label)): side for label, side in sides.items()} or None
+
+    asked, present = zip(*_packed(project, table.ticks), strict=True)
+    rest = table.aided, table.outcomes, table.others, table.remarks, map(by_key, table.sides)
+    return list(map(_Read._make, zip(asked, present, *rest, strict=True)))
 
 
 def _packed(project: Project, ticks: Ints) -> list[tuple[str, str]]:

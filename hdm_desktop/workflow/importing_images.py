@@ -20,7 +20,7 @@ from hdm_desktop.exchange.tables import AS_IT_STANDS
 from hdm_desktop.imaging import archives, files, folders
 from hdm_desktop.store import cases, outputs, settings, sources
 from hdm_desktop.store.database import Tx
-from hdm_desktop.workflow import copies, keeping, matching, upkeep
+from hdm_desktop.workflow import backing_up, copies, matching, upkeep
 from hdm_desktop.workflow.import_plan import Announce, Imported, unannounced
 from hdm_desktop.workflow.matching import Candidate
 from hdm_desktop.workflow.project import Project
@@ -71,7 +71,7 @@ def import_images(
             with project.reading() as tx:
                 _Library(project, tx, found, layout, result)
             return result
-        keeping.back_up_before(project, "import")
+        backing_up.before(project, "import")
         found = _copy_in(project, found, progress)
     with project.writing() as tx:
         library = _Library(project, tx, found, layout, result)

@@ -35,7 +35,7 @@ def plan_scores(
     They are more output of the active table's model instead, so that its calibration holds, where they
     repeat some of its scores exactly and contradict none, or where the user says so with `extend`.
     """
-    active = settings.load(tx).get("scorer")
+    active: int = settings.load(tx).get("scorer", 0)
     from_table = active and outputs.load_model(tx, active).kind is ModelKind.TABLE
     comparable = active if from_table and outputs.model_columns(tx, active) == list(project.label_keys) else 0
     active_logits = bool(comparable) and outputs.gives_logits(tx, comparable)
@@ -54,11 +54,11 @@ def plan_scores(
             "These scores do not extend the active model: it is no such table, or they contradict it."
         )
     extends = agrees and bool(old or layout.extend)
-    if extends and scale is Scale.LOGITS and not active_logits:
-        if outputs.count_scored(tx, comparable) * len(project.label_keys) >= MIN_TELLING:
-            raise HdmError(
-                "These scores are logits, and the active model's lie from 0 to 1. They cannot be mixed."
-            )
+    rescales = extends and scale is Scale.LOGITS and not active_logits
+    if rescales and outputs.count_scored(tx, comparable) * len(project.label_keys) >= MIN_TELLING:
+        raise HdmError(
+            "These scores are logits, and the active model's lie from 0 to 1. They cannot be mixed."
+        )
     result.known = len(old) if extends else 0
     result.added = len(vectors) - result.known
     if active and not extends:

@@ -13,7 +13,7 @@ from hdm_desktop.exchange.sheets import read_sheet
 from hdm_desktop.exchange.tables import AS_IT_STANDS
 from hdm_desktop.store import pairs, readers, settings
 from hdm_desktop.store.database import Tx
-from hdm_desktop.workflow import keeping, team, upkeep
+from hdm_desktop.workflow import backing_up, team, upkeep
 from hdm_desktop.workflow.admitting import Admission, admit
 from hdm_desktop.workflow.import_plan import Announce, Imported, unannounced
 from hdm_desktop.workflow.importing_answers import Save, plan_reads, plan_references
@@ -39,7 +39,7 @@ def import_table(
     """`what` is scores, reads, references or eligible. Of two tables that differ, the later stands."""
     project.need_home()
     parsed = _parse(project, what, paths, layout)
-    keeping.back_up_before(project, "import")
+    backup = backing_up.before(project, "import")
     with project.writing() as tx:
         result, admission, save = _plan(project, tx, what, parsed, layout)
         announce(result)
@@ -51,6 +51,8 @@ def import_table(
             upkeep.rebuild(project, tx)
         else:  # at most some cases' patients are new, and those bear only on the audit
             upkeep.draw(project, tx)
+    if backup and (result.replaced or result.conflicts):
+        result.notes.append(f"The project as it was before this import is in {backup}.")
     return result
 
 
@@ -117,13 +119,13 @@ def _plan(
     admission = admit(tx, parsed, layout, result)
     if what == "scores":
         return result, admission, plan_scores(project, tx, parsed, admission, result, layout)
-    planner = {"reads": plan_reads, "references": plan_references, "eligible": _plan_eligible}[what]
+    if what == "eligible":
+        return result, admission, _plan_eligible(tx, parsed, admission, result)
+    planner = plan_reads if what == "reads" else plan_references
     return result, admission, planner(project, tx, parsed, admission, result)
 
 
-def _plan_eligible(
-    project: Project, tx: Tx, parsed: Sequence[tables.Pairs], admission: Admission, result: Imported
-) -> Save:
+def _plan_eligible(tx: Tx, parsed: Sequence[tables.Pairs], admission: Admission, result: Imported) -> Save:
     wanted = {
         (case, fold(reader))
         for table, meant in zip(parsed, admission.cases, strict=True)

@@ -2,14 +2,14 @@
 
 import tempfile
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.words import count, listing
 from hdm_desktop.store import cases, exchanging, settings
-from hdm_desktop.workflow import changes, copies, keeping, upkeep
+from hdm_desktop.workflow import backing_up, changes, copies, salvaging, upkeep
 from hdm_desktop.workflow.project import COPIES, SERVER_FILE, STORE_FILE, Project
 
 
@@ -19,6 +19,7 @@ class Merged:
     conflicts: list[str]
     changed: str = ""  # what it does to settled answers
     preview: bool = False
+    salvage: tuple[str, ...] = ()  # what was found, if the other store is damaged
 
     def __str__(self) -> str:
         added = [
@@ -34,7 +35,7 @@ class Merged:
             f'The task lacks the label "{name}". Add it to see those answers.'
             for name in self.taken.new_labels
         ]
-        notes = [*labels]
+        notes = [*self.salvage, *labels]
         if self.taken.refused:
             notes.append(
                 f"Left out {count(self.taken.refused, 'answer')}: a work package brings only its reader's reads."
@@ -49,8 +50,22 @@ class Merged:
         ]
 
 
+class _Foreseen(Exception):
+    """Takes a merge back once its result is known."""
+
+    def __init__(self, merged: Merged) -> None:
+        self.merged = merged
+
+
 def merge(project: Project, other: Path, preview: bool = False) -> Merged:
     """Nothing is overwritten, so merging twice, or in another order, gives the same history."""
+    try:
+        return _merge(project, other, preview)
+    except _Foreseen as foreseen:
+        return foreseen.merged
+
+
+def _merge(project: Project, other: Path, preview: bool) -> Merged:
     project.need_lead()
     project.need_home()
     store = other / STORE_FILE if other.is_dir() else other
@@ -69,11 +84,11 @@ def merge(project: Project, other: Path, preview: bool = False) -> Merged:
         return image | {"path": f"./{COPIES}/{copies.place(project, image['sha256']).name}"}
 
     if not preview:
-        keeping.back_up_before(project, "merge")
+        backing_up.before(project, "merge")
     mark = changes.mark(project)
     with (
         tempfile.TemporaryDirectory(prefix=".merging-", dir=project.folder) as scratch,
-        closing(keeping.open_copy(store, Path(scratch))) as database,
+        closing(salvaging.open_copy(store, Path(scratch), project)) as database,
         database.reading() as source,
         project.writing() as tx,
     ):
@@ -95,8 +110,8 @@ def merge(project: Project, other: Path, preview: bool = False) -> Merged:
             )
         upkeep.rebuild(project, tx)
         conflicts = [case.name for case in cases.load(tx, taken.touched) if case.conflict]
-        if not preview:
-            return Merged(taken, conflicts)
-        changed = changes.summary(changes.load(project, tx, mark))
-        tx.rollback()
-        return Merged(taken, conflicts, changed and f"After it: {changed}", preview)
+        merged = Merged(taken, conflicts, salvage=tuple(database.notes))
+        if preview:
+            changed = changes.summary(changes.load(project, tx, mark))
+            raise _Foreseen(replace(merged, changed=changed and f"After it: {changed}", preview=True))
+        return merged

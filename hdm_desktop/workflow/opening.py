@@ -11,14 +11,15 @@ from typing import Any
 
 from hdm_desktop import disk, places
 from hdm_desktop.domain.damage import Damaged
-from hdm_desktop.domain.errors import Busy, HdmError, SignInNeeded
+from hdm_desktop.domain.errors import Busy, HdmError, SignInNeeded, explain
 from hdm_desktop.domain.task import Task
-from hdm_desktop.domain.words import fold, listing
+from hdm_desktop.domain.words import fold, fold_label, listing
 from hdm_desktop.exchange.task_file import presets, read_task, write_task
 from hdm_desktop.store import accounts, backups, drives, readers, settings, sqlite_files
+from hdm_desktop.store.changes import last as last_change
 from hdm_desktop.store.database import Database, Tx
 from hdm_desktop.store.local import LocalDatabase, ProjectStore, unusable
-from hdm_desktop.workflow import pointing, upkeep, vacating
+from hdm_desktop.workflow import changes, pointing, purging, relabelling, upkeep, vacating
 from hdm_desktop.workflow.project import (
     COPIES,
     SERVER_FILE,
@@ -142,19 +143,32 @@ def change_task(project: Project, task: Task) -> Project:
 
 
 def rename_label(project: Project, old: str, new: str) -> Project:
-    """The label keeps its identity, and so its reads and its calibration."""
-    old, new = project.task.label(old), " ".join(new.split())
-    labels, critical = (
-        tuple(new if name == old else name for name in names)
-        for names in (project.task.labels, project.task.critical)
-    )
-    task = replace(project.task, labels=labels, critical=critical)
+    """The label keeps its identity, and so its reads and its calibration.
+
+    `old` may be one that task.toml has dropped, if `new` is the one that took its place there.
+    """
+    new = " ".join(new.split())
+    labels = list(map(fold_label, project.task.labels))
     with project.writing() as tx:
-        settings.rename_label(tx, project.label_key(old), new)
-        settings.save(tx, task=stored_task(task))
-        settings.record(tx, project.actor, "rename label", old=old, new=new)
-        write_task(project.folder / TASK_FILE, task)
+        if fold_label(old) in labels:
+            old = project.task.label(old)
+            task = replace(
+                project.task,
+                labels=tuple(new if name == old else name for name in project.task.labels),
+                critical=tuple(new if name == old else name for name in project.task.critical),
+            )
+            relabelling.rename(tx, project.actor, project.label_key(old), old, new)
+            settings.save(tx, task=stored_task(task))
+            write_task(project.folder / TASK_FILE, task)
+        elif not (fold_label(new) in labels and settings.was_renamed(tx, old, new)):
+            relabelling.continue_retired(tx, project.actor, project.task, old, new)
+            upkeep.rebuild(as_stored(project.folder, project.database, tx, project.actor), tx)
     return open_project(project.folder, project.actor)
+
+
+def retired_labels(project: Project) -> list[str]:
+    with project.reading() as tx:
+        return list(relabelling.retired(tx, project.task))
 
 
 def options(project: Project) -> Options:
@@ -186,6 +200,10 @@ def _open(folder: Path, actor: str | None) -> Project:
         pointer = None
         database = ProjectStore(folder / STORE_FILE, successor=folder / SERVER_FILE)
     try:
+        if pointer:
+            database.bring_up_to_date()
+        with database.reading() as tx:
+            mark = last_change(tx)
         project = (
             _on_server(folder, database, pointer, actor) if pointer else _in_folder(folder, database, actor)
         )
@@ -194,10 +212,22 @@ def _open(folder: Path, actor: str | None) -> Project:
         if project.shared and project.lead:
             with suppress(HdmError, OSError):  # the files may be another lead's; hdm move says what is wrong
                 vacating.finish(project)
+        if project.lead:
+            _finish_erasing(project)
+            if changed := changes.summary(changes.since(project, mark)):
+                project.notices.append(f"{changed} {changes.WHERE_LISTED}")
     except BaseException:
         database.close()
         raise
     return project
+
+
+def _finish_erasing(project: Project) -> None:
+    try:
+        if purging.finish(project):
+            project.notices.append(purging.FINISHED)
+    except (HdmError, OSError) as error:  # a full disk must not keep the project shut
+        project.notices.append(f"{purging.UNFINISHED} {explain(error)}")
 
 
 def _in_folder(folder: Path, database: Database, actor: str | None) -> Project:
@@ -219,7 +249,6 @@ def _has_task_file(folder: Path) -> bool:
 
 def _on_server(folder: Path, database: Database, pointer: pointing.Pointer, actor: str | None) -> Project:
     """The server's task holds. A lead's task.toml follows it, unless they have edited that."""
-    database.bring_up_to_date()
     with database.reading() as tx:
         role, names = accounts.signed_in(tx), {r.key: r.name for r in readers.everyone(tx) if not r.retired}
         if not (me := next((a for a in accounts.everyone(tx) if a.role == role and a.reader in names), None)):
@@ -247,7 +276,8 @@ def as_stored(folder: Path, database: Database, tx: Tx, actor: str | None = None
     facts = settings.load(tx)
     task, reader = task_as_stored(facts["task"]), facts.get("package", "")
     who, keys = reader or reader_name(actor or login()), settings.label_keys(tx, task.labels)
-    return Project(folder.resolve(), task, who, facts["id"], facts["synthetic"], reader, keys, database)
+    project = Project(folder.resolve(), task, who, facts["id"], facts["synthetic"], reader, keys, database)
+    return replace(project, label_aliases=settings.label_aliases(tx))
 
 
 def _apply_task_file(folder: Path, database: Database, actor: str | None) -> Project:
@@ -263,9 +293,14 @@ def _apply_task(folder: Path, database: Database, actor: str | None, task: Task,
                 raise HdmError(
                     f"A project's {name} cannot change. Set it back to {facts[name]} in {TASK_FILE}."
                 )
+        notices = []
+        if facts.get("task"):
+            editor = facts.get("package") or reader_name(actor or login())
+            notices = relabelling.follow_task_file(tx, editor, task_as_stored(facts["task"]), task)
         settings.add_labels(tx, task.labels)
         settings.save(tx, task=stored_task(task), task_file=digest)
         opened = as_stored(folder, database, tx, actor)
+        opened.notices.extend(notices)
         if facts.get("task") != stored_task(task):
             settings.record(tx, opened.actor, "set task", **vars(task))
             upkeep.rebuild(opened, tx)

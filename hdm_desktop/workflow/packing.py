@@ -45,6 +45,7 @@ def pack(project: Project, answer: Answer) -> dict[str, Any]:
 def unpack(project: Project, stored: Mapping[str, Any]) -> Answer:
     """What concerns labels that the task no longer lists is left out."""
     name = dict(zip(project.label_keys, project.task.labels, strict=True))
+    name |= {alias: name[key] for alias, key in project.label_aliases.items() if key in name}
     return Answer(
         labels=project.names(project.unpack([stored["present"]])[0]),
         outcome=Outcome(stored["outcome"]),

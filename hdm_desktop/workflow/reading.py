@@ -32,7 +32,6 @@ class CaseView:
     colleagues: tuple[SignedRead, ...]
     draft: Answer | None
     priors: tuple[ImageFile, ...]  # the patient's other images, newest first
-    modelled: bool  # a model has been chosen
     unscored: bool
     guide_note: str | None  # what must be said beside generated text; None with no guidance model
 
@@ -77,7 +76,6 @@ def open_case(project: Project, key: int) -> CaseView:
         colleagues=colleagues,
         draft=packing.unpack(project, draft) if draft else None,
         priors=tuple(sorted(priors, key=lambda image: image.date, reverse=True)),
-        modelled=bool(state.settings.get("scorer")),
         unscored=unscored,
         guide_note=note,
     )

@@ -11,10 +11,12 @@ from hdm_desktop.domain.words import count
 from hdm_desktop.exchange import prompt_file
 from hdm_desktop.exchange.task_file import read_task, write_task
 from hdm_desktop.exchange.text import write_text
-from hdm_desktop.store import backups, derived, drives, mending, settings, sqlite_files
+from hdm_desktop.store import backups, changes, derived, drives, mending, pending, settings, sqlite_files
 from hdm_desktop.store.database import Database, Tx
 from hdm_desktop.store.local import ProjectStore
-from hdm_desktop.workflow import checking, fits, opening, salvaging, upkeep
+from hdm_desktop.workflow import checking, fits, opening, purging, salvaging, upkeep
+from hdm_desktop.workflow.changes import load as load_changes
+from hdm_desktop.workflow.changes import summary
 from hdm_desktop.workflow.project import SERVER_FILE, STORE_FILE, TASK_FILE, Project
 
 
@@ -44,6 +46,11 @@ def restore(folder: Path, backup: Path | None = None) -> str:
         if project is None:
             return _salvage(store, backup, scratch)
         with closing(project):
+            with project.reading() as tx:
+                upgrading = None in pending.load(tx) and not fits.has_team(tx)
+            if upgrading:
+                upkeep.catch_up(project)
+            purging.finish(project)
             if not backup and checking.derived_faults(project):
                 return _rebuild_in_place(project)
             return _go_back(store, backup or _newest(store), scratch, project)
@@ -88,9 +95,16 @@ def _go_back(store: Path, backup: Path, scratch: Path, current: Project | None) 
             _repeat_erasures(tx, current.database)
         else:
             _repeat_erasures_of_backups(tx, store, backup, scratch)
-        task = _rebuild(store.parent, copy, tx).task
+        settled, mark = changes.settled(tx, None), changes.last(tx)
+        restored = _rebuild(store.parent, copy, tx)
+        task, now = restored.task, changes.settled(tx, None)
+        reason = "It was decided afresh when a backup was restored."
+        changes.add(
+            tx, [changes.ChangeRow(key, *was, reason) for key, was in settled.items() if now.get(key) != was]
+        )
         prompts = settings.load(tx).get("prompts")  # a server keeps them in the store
         told = [f"Restored {backup.name}, with {count(mending.count_reads(tx), 'read')}.", *copy.notes]
+        told += filter(None, [summary(load_changes(restored, tx, mark))])
     if current:
         kept = backups.make(store, "before-restore")
         told.append(f"What the project held is kept in {kept}; merging that brings its reads back.")

@@ -4,15 +4,16 @@ import uuid
 from contextlib import suppress
 
 from hdm_desktop.decide.routing import LIKELY
+from hdm_desktop.domain import ranks
 from hdm_desktop.domain.advice import Advice
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Outcome
 from hdm_desktop.store import answers, drafts, leases, pending
-from hdm_desktop.workflow import packing, team, upkeep
+from hdm_desktop.workflow import packing, sides, team, upkeep
 from hdm_desktop.workflow.advising import advice_for
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project, persistently
-from hdm_desktop.workflow.reading import CaseView
+from hdm_desktop.workflow.reading import CaseView, case_images
 from hdm_desktop.workflow.state import State
 
 
@@ -40,15 +41,22 @@ def sign(
 
 
 def store(
-    project: Project, key: int, answer: Answer, seen: Advice | None = None, acknowledged: bool = False
+    project: Project,
+    key: int,
+    answer: Answer,
+    seen: Advice | None = None,
+    acknowledged: bool = False,
+    seconds: float | None = None,
 ) -> None:
     """The actor's read, with the advice that was `seen`, is on disk when this returns.
 
-    Signing a case again amends it, and keeps the earlier read.
+    Signing a case again amends it, and keeps the earlier read. `seconds` is how long the image was on screen.
     """
     packing.check(project, answer)
+    if answer.sides and answer.boxes:
+        sides.check(project.task, case_images(project, key), answer)
     id_ = uuid.uuid4().hex  # so that a read is stored once, even if the server's word of it is lost
-    persistently(lambda: _store(project, key, id_, answer, seen, acknowledged))
+    persistently(lambda: _store(project, key, id_, answer, seen, acknowledged, seconds))
 
 
 def count(project: Project, key: int) -> Advice | None:
@@ -65,7 +73,13 @@ def count(project: Project, key: int) -> Advice | None:
 
 
 def _store(
-    project: Project, key: int, id_: str, answer: Answer, seen: Advice | None, acknowledged: bool
+    project: Project,
+    key: int,
+    id_: str,
+    answer: Answer,
+    seen: Advice | None,
+    acknowledged: bool,
+    seconds: float | None,
 ) -> None:
     with project.adding() as tx:
         me = team.join(project, tx)
@@ -78,7 +92,8 @@ def _store(
             case=key,
             reader=me.key,
             aided=shown_at is not None,
-            origin="signed",
+            origin=ranks.SIGNED,
+            seconds=seconds,
             acknowledged=acknowledged or (again and shown_at is not None),
             advice=seen.as_json() if seen and shown_at else None,
             advice_shown_at=shown_at,

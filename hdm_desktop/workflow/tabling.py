@@ -54,9 +54,8 @@ def other_finding(text: str, scope: Scope) -> str:
 
 def exported(found: Assessment, scope: Scope) -> Bools:
     """Which cases an export of decisions holds."""
-    return found.decided & np.array(
-        [scope.everything or action is Action.SETTLED for action in found.actions], bool
-    )
+    settled = np.array([action is Action.SETTLED for action in found.actions], bool)
+    return found.decided if scope.everything else found.decided & settled
 
 
 def of_reader(ledger: Ledger, places: Ints, scope: Scope) -> Ints:

@@ -48,7 +48,7 @@ def _retire(project: Project, store: Path) -> bool:
             signed_since = moved.holds_more_reads(source, tx)
         if signed_since:  # in a window of an older version, which did not notice the move
             with project.writing() as tx:
-                exchanging.take_in(source, tx, {}, dict)
+                exchanging.take_in(source, tx, dict)
                 upkeep.rebuild(project, tx)
         settings.save(source, task=None)
     return True

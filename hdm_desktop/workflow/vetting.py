@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -69,9 +70,8 @@ def vet(ledger: Ledger) -> Vetted:
 
     if unlooked.any():
         proven = _proven(ledger, ~unlooked)
-    for row in np.flatnonzero(proven):
-        key = state.readers[row].key
-        facts[key] = replace(facts[key], proven=True)
+    for reader in compress(state.readers, proven):
+        facts[reader.key] = replace(facts[reader.key], proven=True)
     return Vetted(facts, [(ledger.reads[at].case, ledger.reads[at].reader) for at in latest[unlooked]])
 
 

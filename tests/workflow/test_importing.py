@@ -108,7 +108,7 @@ def test_export_then_import_reproduces_the_profiles(make, tmp_path, task):
     worlds.add_scores(copy, made.names, made.scores)
     for what in ("references", "reads"):
         exporting.export(source, what, tmp_path / "out.csv")
-        importing_tables.IMPORTS[what](copy, [tmp_path / "out.csv"], Layout())
+        importing_tables.import_table(copy, what, [tmp_path / "out.csv"], Layout())
     for ours, theirs in zip(profiling.profiles(source), profiling.profiles(copy), strict=True):
         assert np.array_equal(ours.counts[:, 0], theirs.counts[:, 0])
         assert ours.counts[0, 0].sum() > 0

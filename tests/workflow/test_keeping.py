@@ -9,7 +9,17 @@ import sqlalchemy as sa
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer
 from hdm_desktop.store import backups, database, drives, local
-from hdm_desktop.workflow import advising, exporting, keeping, merging, opening, profiling, reading, signing
+from hdm_desktop.workflow import (
+    advising,
+    erasing,
+    exporting,
+    keeping,
+    merging,
+    opening,
+    profiling,
+    reading,
+    signing,
+)
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
 from tests.workflow.test_reading import sign, stored
@@ -136,7 +146,7 @@ def test_an_erased_patient_leaves_no_bytes_behind_and_no_merge_brings_them_back(
     sign(project, "ana", "MRN-4711-0", "red", note="Mr 4711 again")
     keeping.back_up(project)
     elsewhere = keeping.back_up(project, tmp_path / "elsewhere.sqlite")
-    keeping.erase(project, keeping.cases_of(project, "MRN-4711"))
+    erasing.erase(project, erasing.plan(project, "MRN-4711"))
     merging.merge(project, elsewhere)
     everything = b"".join(path.read_bytes() for path in project.folder.rglob("*") if path.is_file())
     assert (b"MRN-4711" in everything, b"Mr 4711" in everything, b"MRN-0815" in everything) == (

@@ -174,9 +174,9 @@ def test_the_newest_backup_is_the_last_one_made_whatever_the_clock_said(project,
 
 
 def test_backups_before_changes_are_thinned_apart_from_the_others(project, make):
-    assert keeping.back_up_before(make(CELLS), "import") is None
+    assert backing_up.before(make(CELLS), "import") is None
     by_hand = keeping.back_up(project)
-    made = [keeping.back_up_before(project, "import") for _ in range(backups.RECENT + 1)]
+    made = [backing_up.before(project, "import") for _ in range(backups.RECENT + 1)]
     kept = made[-backups.MAX_BEFORE_CHANGES :]
     assert {path for path in (by_hand, *made) if path.exists()} == {by_hand, *kept}
     assert (backups.damage(kept[-1]), len(rows(kept[-1], "reads"))) == ([], 1)
@@ -184,7 +184,7 @@ def test_backups_before_changes_are_thinned_apart_from_the_others(project, make)
 
 @local
 def test_a_backup_before_an_import_does_not_put_off_the_hourly_one(project):
-    keeping.back_up_before(project, "import")
+    backing_up.before(project, "import")
     keeping.look_after(project)
     assert [path.name.rpartition("-")[2] for path in sorted((project.folder / "backups").iterdir())] == [
         "import.sqlite",

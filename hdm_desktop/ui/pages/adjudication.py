@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QListWidget, QSplitter
 
 from hdm_desktop.domain.records import Answer, Origin, Outcome
 from hdm_desktop.domain.task import NO_FINDING
-from hdm_desktop.domain.words import count, listing
+from hdm_desktop.domain.words import count, listing, percent
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.jobs import Lane
 from hdm_desktop.ui.page import Page
@@ -156,17 +156,21 @@ class AdjudicationPage(Page):
         for label, form_row in self.form.rows.items():
             votes = sum(label in read.answer.labels for read in reads)
             form_row.figure.setText(f"{votes} of {len(reads)}" * bool(votes))
-        notes = ["An audit case: it is settled without the model."] * dispute.audit
+        notes = [dispute.reason]
+        if dispute.audit:
+            notes.append("An audit case: it is settled without the model.")
+        if dispute.best_guess and not dispute.reference:
+            notes.append(f"Best guess: {dispute.best_guess} ({percent(dispute.best_guess.probability)}).")
         if dispute.kept is not None:
             notes.append(
                 f"Greedy selection would keep {listing(dispute.kept, most=8) or 'none of these readers'}."
             )
         if dispute.reference:
-            notes.append(f"The reference is: {dispute.reference}. Settling again supersedes it.")
+            notes.append(f"The reference is: {dispute.reference}.")
         w.say(self.note, "\n".join(notes))
         self.confirmed.setChecked(False)
         self.no_finding.setChecked(False)
-        self.form.set_answer(self._reviewed or Answer())
+        self.form.set_answer(self._start)
         self.form.arrange("Ticked by a reader" * bool(ticked), ticked, "")
         self.viewer.show_case(dispute.name, dispute.images)
         self.viewer.show_boxes(
@@ -181,8 +185,13 @@ class AdjudicationPage(Page):
         return self.dispute.reference if self.dispute and self._review else None
 
     @property
+    def _start(self) -> Answer:
+        """A reader's other finding has no tick, and would be lost unless it were typed again."""
+        return self._reviewed or Answer(other=self.dispute.other_finding if self.dispute else "")
+
+    @property
     def _touched(self) -> bool:
-        changed = _differ(self._answer(), self._reviewed or Answer())
+        changed = _differ(self._answer(), self._start)
         return changed or self.no_finding.isChecked()
 
     def _answer(self) -> Answer:

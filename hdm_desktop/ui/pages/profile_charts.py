@@ -48,9 +48,15 @@ def summary(profile: Profile, aided: bool) -> str:
         round(profile.record(aided, basis).cases) for basis in (Basis.REFERENCE, Basis.ESTIMATED)
     )
     unit = "answers" if profile.task.single else "answers on single labels"
-    return f"{record.accuracy:.1%} of {kind} {unit} were right. {count(known, 'case')} had a reference" + (
-        f"; on {guessed:,} more the truth is estimated from colleagues' unaided reads." if guessed else "."
+    found = (
+        ""
+        if record.sensitivity is None
+        else f", and {percent(record.sensitivity)} of the findings were ticked"
     )
+    estimated = (
+        f"; on {guessed:,} more the truth is estimated from colleagues' unaided reads" if guessed else ""
+    )
+    return f"{record.accuracy:.1%} of {kind} {unit} were right{found}. {count(known, 'case')} had a reference{estimated}."
 
 
 def _number(value: float) -> str:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 from hdm_desktop.domain.advice import Action, Advice
 from hdm_desktop.domain.records import Answer, Outcome
 from hdm_desktop.domain.task import NO_FINDING, Task
-from hdm_desktop.domain.words import count, listing, percent
+from hdm_desktop.domain.words import listing, percent
 from hdm_desktop.ui import preferences
 from hdm_desktop.ui import widgets as w
 from hdm_desktop.ui.reading.form import AnswerForm
@@ -152,13 +152,11 @@ class Panel(QFrame):
             self.headline.setText(headline(advice, view.alone))
             self.reason.setText(advice.route.reason)
             lines += [advice.caveat] if advice.caveat not in advice.route.reason else []
-        if promise and promise.needed and (view.audit or (advice and advice.scores)):
-            lines.append(
-                f"Sets need {'a model and ' * (not view.modelled)}about {count(promise.needed, 'more audit case')}."
-            )
+        if promise and promise.countdown and (view.audit or (advice and advice.scores)):
+            lines.append(promise.countdown)
         if view.own and advice:
             if advice.decision and (view.colleagues or advice.decision.labels != view.own.labels):
-                lines.append(f"Best answer: {Answer(advice.decision.labels)}")
+                lines.append(f"Best answer: {advice.decision}")
             lines += [
                 f"You: {view.own}",
                 *(f"{r.reader}: {r.answer}" for r in view.colleagues),

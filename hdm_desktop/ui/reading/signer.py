@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from hdm_desktop.domain.advice import Action, Advice
+from hdm_desktop.domain.advice import Advice
 from hdm_desktop.domain.records import Answer, Outcome
 from hdm_desktop.domain.words import listing
 from hdm_desktop.ui.jobs import Lane
@@ -15,7 +15,7 @@ from hdm_desktop.ui.reading.panel import Panel, headline
 from hdm_desktop.ui.reading.question import Question
 from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.session import Session
-from hdm_desktop.workflow import opening, sides, signing, team
+from hdm_desktop.workflow import opening, signing, team
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.reading import CaseView
 
@@ -44,9 +44,8 @@ class _Sequel:
 
 def _store(read: _Read) -> _Sequel:
     project, view = read.project, read.view
-    sides.check(project.task, view.images, read.answer)
     blind_first = view.blind and opening.options(project).blind_first
-    signing.store(project, view.key, read.answer, view.advice, read.acknowledged)
+    signing.store(project, view.key, read.answer, view.advice, read.acknowledged, read.seconds)
     if not view.blind:
         return _Sequel()
     advice = signing.count(project, view.key)
@@ -120,18 +119,16 @@ class Signer(QObject):
             self._sign_or_keep(self._view, answer)
 
     def _sign_or_keep(self, view: CaseView, answer: Answer) -> None:
-        if answer == view.own and not self._needs_signing_again(view, answer):
+        if answer == view.own and not self._needs_signing_again(answer):
             self._drafts.forget()
             self.done_with.emit(view.key)
             self.list_changed.emit()
         elif not self._ask_to_look_again(view, answer):
             self._sign(view, answer, acknowledged=False)
 
-    def _needs_signing_again(self, view: CaseView, answer: Answer) -> bool:
-        """A person alone settles a doubt by standing by their answer."""
-        in_doubt = view.alone and view.advice is not None and view.advice.route.action is Action.ADJUDICATE
-        can_sign = answer.outcome is Outcome.ANSWERED and self._viewer.ready
-        return can_sign and (in_doubt or self._second_look_due)
+    def _needs_signing_again(self, answer: Answer) -> bool:
+        """A person alone who was asked to look again signs to say that they have."""
+        return answer.outcome is Outcome.ANSWERED and self._viewer.ready and self._second_look_due
 
     def _ask_to_look_again(self, view: CaseView, answer: Answer) -> bool:
         """A person with no second reader acknowledges a likely critical finding that they have left out."""

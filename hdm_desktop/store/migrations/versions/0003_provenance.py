@@ -61,6 +61,7 @@ def upgrade() -> None:
         "UNION SELECT \"case\" FROM reads WHERE supersedes <> '' AND origin = 'imported')"
     )
     op.execute("DELETE FROM fits WHERE name = 'team'")
+    op.execute('INSERT INTO pending ("case") VALUES (NULL)')  # which stands for the whole project
 
 
 def _find_logits() -> None:
