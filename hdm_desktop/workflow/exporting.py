@@ -129,12 +129,13 @@ def _choose(kind: str, format_: str, out: Path) -> Exporter:
 
 
 def _refuse_our_own(project: Project, out: Path) -> None:
-    with project.reading() as tx:
-        images = [Path(row.file.path) for row in cases.load_images(tx) if row.file.path.endswith(out.name)]
-    if any(
-        own.exists() and out.samefile(own)
-        for own in (*images, *(project.folder / name for name in (STORE_FILE, TASK_FILE, SERVER_FILE)))
-    ):
+    def own_files() -> Iterator[Path]:
+        yield from (project.folder / name for name in (STORE_FILE, TASK_FILE, SERVER_FILE))
+        with project.reading() as tx:
+            images = [row.file.path for row in cases.load_images(tx)]
+        yield from (Path(path) for path in images if path.endswith(out.name))
+
+    if any(own.exists() and out.samefile(own) for own in own_files()):
         raise HdmError(f"{out} belongs to the project, and is never overwritten.")
 
 

@@ -22,10 +22,9 @@ class Imported:
 
     @property
     def plan(self) -> str:
-        rows = self.with_image + self.without_image
         return "\n".join(
             [
-                f"{count(rows, 'row')}: {self.with_image:,} match an image, {self.without_image:,} match none.",
+                f"Rows that match an image: {self.with_image:,}. Rows that match none: {self.without_image:,}.",
                 f"New cases, with no image: {self.new_cases:,}.",
                 f"Answers replaced: {_some(self.replaced)}.",
                 f"Conflicts with an answer of higher rank: {_some(self.conflicts)}."

@@ -71,7 +71,7 @@ def plan_reads(
                 overruled.append(case.name)
             elif contradicts:
                 disputed.append(case)
-            if repeated or not (contradicts or standing):
+            if repeated or (not standing and all(_was_signed(read, signed) for read in reads)):
                 continue
             if not signed:
                 result.replaced.append(case.name)
@@ -177,6 +177,13 @@ def _contradicts_signed(project: Project, read: _Read, signed: Sequence[Any]) ->
     """An export holds the unaided read beside its revision, and either may come back."""
     rows = filter(None, (_latest(signed), _latest(signed, read.aided)))
     return all(conflicts.contradicts(project, read, row) for row in rows)
+
+
+def _was_signed(read: _Read, signed: Sequence[Any]) -> bool:
+    """Whether the row only repeats a signed read, as an export with or without its note does."""
+    row = _latest(signed, read.aided)
+    same = row and (read.asked, read.present, read.outcome) == (row.asked, row.present, row.outcome)
+    return bool(same) and read.note in ("", row.note) and read.other in ("", row.other)
 
 
 def _restates(reference: _Reference, row: answers.ReferenceRow) -> bool:

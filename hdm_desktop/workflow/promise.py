@@ -10,6 +10,7 @@ from hdm_desktop.decide.evidence import Rates as Rates
 from hdm_desktop.decide.evidence import RiskCurve as RiskCurve
 from hdm_desktop.decide.sets import fewest as fewest
 from hdm_desktop.domain.advice import Action
+from hdm_desktop.domain.records import Origin
 from hdm_desktop.domain.task import SetMethod, Task
 from hdm_desktop.domain.words import count, listing
 from hdm_desktop.store import derived, settings
@@ -168,7 +169,10 @@ def _sentence(task: Task, fit: Fit) -> str:
 def _waiting_for(audited: Ledger) -> list[str]:
     """What holds up the audit cases that have a reference, or will stop them from counting."""
     order, actions = audit.drawn(audited), assess(audited).actions
-    last = max((place for place, row in enumerate(order) if audited.origins[row]), default=0)
+    answered = (
+        place for place, row in enumerate(order) if audited.origins[row] not in (None, Origin.IMPORTED)
+    )
+    last = max(answered, default=0)
     stuck = unread = 0
     for place, row in enumerate(order):
         if not audited.origins[row]:

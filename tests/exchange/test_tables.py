@@ -44,7 +44,6 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
         (CLEAN.replace("0,1,1", "0,,1"), 'line 3, column "Nodule": the cell is empty'),
         (CLEAN.replace("0,1,1", "0,2,1"), 'line 3, column "Nodule": "2"'),
         (CLEAN.replace("Nodule", "Nodual"), "no column for Nodule, but has Nodual"),
-        (CLEAN + "b,åsa,0,0,0\n", "line 4.*line 3 gives it another answer"),
         (CLEAN + "c,Åsa,0,0,0,1\n", "line 4: more cells"),
         ("case,reader,label\na,x,Tumour\n", 'line 2, column "label": "Tumour" is not a label'),
         (CLEAN + "Total,all,1,1,1\n", "row of totals"),

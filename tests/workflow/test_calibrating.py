@@ -43,6 +43,7 @@ def cold(make, task, cases=400, **how):
     project = make(replace(task, audit=0.05))
     made = worlds.world(task, cases, **how)
     worlds.add_scores(project, made.names, made.scores)
+    worlds.add_images(project, made.names)
     return project, made
 
 
@@ -154,11 +155,13 @@ def test_a_lateral_view_gets_no_set(make, tmp_path):
     assert (frontal.flagged is None, lateral.flagged, lateral.route.action) == (False, None, Action.DEFER)
 
 
-@pytest.mark.parametrize(("signal", "alarm"), [(2.5, False), (0.0, True)], ids=["healthy", "shifted"])
-def test_audit_cases_raise_the_alarm_only_under_a_shift(make, signal, alarm):
+@pytest.mark.parametrize("alarm", [False, True], ids=["healthy", "shifted"])
+def test_audit_cases_raise_the_alarm_only_under_a_shift(make, alarm):
     project = make(replace(CELLS, audit=1))
     worlds.calibrated(project, 300, 300)
-    later = worlds.world(CELLS, 80, seed=5, signal=signal)
+    later = worlds.world(CELLS, 80, seed=5)
+    if alarm:  # the scores look as they did, and no longer say anything
+        later.ticks = later.ticks[::-1]
     names = [f"later{name}" for name in later.names]
     worlds.add_scores(project, names, later.scores, extend=True)
     for reader in ("ana", "bo"):

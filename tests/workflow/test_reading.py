@@ -112,6 +112,7 @@ def test_a_colleagues_answer_leaves_no_trace_before_signing(cells):
 
 def test_blind_first_keeps_both_answers_and_leaks_nothing_until_the_first(cells, worker):
     opening.set_options(cells, blind_first=True)
+    worlds.add_images(cells, [f"c{number:04}" for number in range(380, 400)])
     ana, key = cells.acting_as("ana"), find_case(cells, "torn")
     queue = list(queues.list_cases(ana).entries)
     assert {entry.status for entry in queue} == {Status.BLIND}
@@ -133,9 +134,10 @@ def test_a_person_alone_acknowledges_a_likely_critical_finding(make):
     worlds.add_scores(project, ["ptx"], [[0.02, 0.02, 0.999]], extend=True)
     view = reading.open_case(project, find_case(project, "ptx"))
     assert signing.to_acknowledge(project, view, Answer()) == ["Pneumothorax"]
-    assert signing.sign(project, view.key, Answer(), view.advice).route.action is Action.ADJUDICATE
+    assert "second look" in signing.sign(project, view.key, Answer(), view.advice).route.reason
     after = signing.sign(project, view.key, Answer(), view.advice, acknowledged=True)
     assert (after.route.action, after.decision.labels) == (Action.SETTLED, ())
+    assert "second look" not in after.route.reason
 
 
 @pytest.mark.parametrize("task", [CHEST, CELLS], ids=["multi", "single"])

@@ -12,7 +12,7 @@ import pytest
 from hdm_desktop import places
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.store import backups
-from hdm_desktop.workflow import demo, keeping, merging, opening, upkeep
+from hdm_desktop.workflow import backing_up, demo, keeping, merging, opening, upkeep
 from tests import damage, worlds
 from tests.damage import rows
 from tests.workflow.test_reading import sign

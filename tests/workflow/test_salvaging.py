@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.store import database
-from hdm_desktop.workflow import advising, keeping, merging, opening
+from hdm_desktop.workflow import advising, erasing, keeping, merging, opening
 from hdm_desktop.workflow.importing_images import import_images
 from tests import damage, worlds
 from tests.damage import PAGE, query, root, rows
@@ -142,7 +142,7 @@ def test_an_older_backup_brings_no_erased_case_back(store, tmp_path, harm):
     name, id_ = query(store, "SELECT name, id FROM cases WHERE key = 5")[0]
     with closing(opening.open_project(store.parent)) as project:
         older = keeping.back_up(project, tmp_path / "older.sqlite")
-        keeping.erase(project, [5])
+        erasing.erase(project, erasing.plan(project, name, "case"))
     if harm == "emptied":
         store.write_bytes(b"")
     elif harm != "nothing":
@@ -185,7 +185,7 @@ def test_a_garbled_text_that_sqlite_overlooks_is_found_and_mended_from_the_backu
 
 
 def test_going_back_rebuilds_what_is_derived(store):
-    (backup,) = (store.parent / "backups").iterdir()
+    (backup,) = (store.parent / "backups").glob("*by-hand*")
     with closing(sqlite3.connect(backup)) as raw, raw:
         raw.execute("DELETE FROM routes")
     restored(store)

@@ -40,7 +40,7 @@ def test_a_workbook_and_json_lines_read_like_a_csv(make, tmp_path):
     [
         ("007", "site1/x.png", "site2/x.png"),
         ("7", "site1\\x.png", "site2\\X.PNG"),
-        ("scans/007.png", "in/site1/x.png", "in/site2/x.png"),
+        ("scans/in/007.png", "in/site1/x.png", "in/site2/x.png"),
     ],
 )
 def test_names_with_endings_folders_or_lost_zeros_find_their_images(make, tmp_path, typed, images_first):

@@ -33,6 +33,7 @@ def with_team(make, task=CELLS):
     made = worlds.calibrated(project)
     even = [0.48, 0.48, 0.02, 0.02] if task.single else [0.6, 0.6, 0.1]
     worlds.add_scores(project, ["torn"], [even], extend=True)
+    worlds.add_images(project, [*made.names[300:], "torn"])
     return project, made
 
 

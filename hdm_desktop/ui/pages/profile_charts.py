@@ -56,7 +56,8 @@ def summary(profile: Profile, aided: bool) -> str:
     estimated = (
         f"; on {guessed:,} more the truth is estimated from colleagues' unaided reads" if guessed else ""
     )
-    return f"{record.accuracy:.1%} of {kind} {unit} were right{found}. {count(known, 'case')} had a reference{estimated}."
+    basis = f"{count(known, 'case')} had a reference{estimated}"
+    return f"{record.accuracy:.1%} of {kind} {unit} were right{found}. {basis}."
 
 
 def _number(value: float) -> str:

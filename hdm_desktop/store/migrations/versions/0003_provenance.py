@@ -61,7 +61,8 @@ def upgrade() -> None:
         "UNION SELECT \"case\" FROM reads WHERE supersedes <> '' AND origin = 'imported')"
     )
     op.execute("DELETE FROM fits WHERE name = 'team'")
-    op.execute('INSERT INTO pending ("case") VALUES (NULL)')  # which stands for the whole project
+    # A row with no case stands for the whole project. A new store has none yet.
+    op.execute("INSERT INTO pending (\"case\") SELECT CAST(NULL AS INTEGER) FROM settings WHERE name = 'id'")
 
 
 def _find_logits() -> None:
