@@ -26,6 +26,7 @@ from hdm_desktop.workflow import (
     team,
     upkeep,
 )
+from hdm_desktop.workflow.importing_images import import_images
 from hdm_desktop.workflow.project import Project
 
 READERS = datasets.INDEPENDENT["nih"]
@@ -35,6 +36,7 @@ ROUND = 25  # reads by each reader between the lead's visits
 def _fill(project: Project, dataset: Dataset) -> None:
     """The cases, with the embeddings that `hdm score` would give them."""
     modelling.choose_model(project, "dinov2-small")
+    import_images(project, [dataset.folder / "images"])
     with project.writing() as tx:
         keys = list(cases.ensure(tx, dataset.names, project.task.seed).values())
         cases.set_patients(tx, dict(zip(keys, map(str, dataset.sample.patients), strict=True)))

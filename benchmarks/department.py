@@ -16,7 +16,7 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.report import table
-from benchmarks.simulated import build
+from benchmarks.simulated import build, picture_open_cases
 from hdm_desktop.domain.records import Answer
 from hdm_desktop.domain.worklist import Query
 from hdm_desktop.workflow import keeping, opening, queues, reading, sharing, signing
@@ -58,7 +58,9 @@ def run(cases: int, readers: int, seconds: float, think: float) -> dict[str, flo
     ):
         os.environ.update(PGPASSWORD=server.password, XDG_CONFIG_HOME=scratch, XDG_DATA_HOME=scratch)
         roles, context = [f"r{number}" for number in range(readers)], multiprocessing.get_context("spawn")
-        local, start = build(Path(scratch, "project"), cases, 5 * readers), time.time()
+        local = build(Path(scratch, "project"), cases, 5 * readers)
+        picture_open_cases(local, Path(scratch, "images"))
+        start = time.time()
         sharing.move(local, server.add_database())
         moving = time.time() - start
         with closing(opening.open_project(local.folder)) as lead:

@@ -3,10 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from hdm_desktop.domain.layout import Layout
 from hdm_desktop.exchange.sheets import write_sheet
+from hdm_desktop.store import cases as stored_cases
+from hdm_desktop.store import derived
 from hdm_desktop.workflow import calibrating, importing_tables, opening
+from hdm_desktop.workflow.importing_images import import_images
 from hdm_desktop.workflow.project import Project
 
 READERS, READS_A_CASE, UNREAD, REFERENCED, FEWEST_REFERENCES = 100, 6.25, 0.2, 0.05, 80
@@ -50,3 +54,13 @@ def build(folder: Path, cases: int, readers: int = READERS) -> Project:
         importing_tables.import_table(project, what, [folder.parent / f"{what}.csv"], Layout())
     calibrating.calibrate(project)
     return project
+
+
+def picture_open_cases(project: Project, folder: Path) -> None:
+    """A tiny image for each, since a case without one is in nobody's queue."""
+    with project.reading() as tx:
+        waiting = stored_cases.load(tx, derived.open_cases(tx))
+    folder.mkdir()
+    for case in waiting:
+        Image.frombytes("L", (4, 4), case.key.to_bytes(16)).save(folder / f"{case.name}.png")
+    import_images(project, [folder])

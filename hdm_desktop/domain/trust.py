@@ -10,7 +10,7 @@ class Trust:
     """`proven` readers may settle a case alone. `blank` and `hasty` count their reads that are set aside.
 
     While a reader is `lapsing`, each further such read is set aside as it comes. `run_limit` blank reads in
-    a row would start a lapse.
+    a row would start a lapse, and they had signed `streak` at the fit.
     """
 
     proven: bool = False
@@ -19,6 +19,7 @@ class Trust:
     hasty: int = 0
     lapsing: bool = False
     run_limit: int = 10**9
+    streak: int = 0
 
     def __str__(self) -> str:
         if self.blank or self.hasty:

@@ -65,13 +65,12 @@ def plan_reads(
             signed = [row for row in earlier if row.origin == ranks.SIGNED]
             imported = [row for row in earlier if row.origin != ranks.SIGNED]
             contradicts = bool(signed) and _contradicts_signed(project, reads[-1], signed)
-            standing = any(row.origin != ranks.SIGNED for row in ranks.current(earlier))
             repeated = _repeats(reads, imported)
             if contradicts and (repeated or case.key in referenced):
                 overruled.append(case.name)
             elif contradicts:
                 disputed.append(case)
-            if repeated or (not standing and all(_was_signed(read, signed) for read in reads)):
+            if repeated or (not imported and all(_was_signed(read, signed) for read in reads)):
                 continue
             if not signed:
                 result.replaced.append(case.name)

@@ -1,8 +1,9 @@
 """Which readers may settle a case alone, and whose reads are set aside as signed without looking."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, takewhile
 
 import numpy as np
 
@@ -65,8 +66,14 @@ def vet(ledger: Ledger) -> Vetted:
         hasty = np.zeros(len(own), bool)
         hasty[timed] = trust.hasty(seconds[own][timed], state.project.task.min_seconds)
         unlooked[own] = empty | hasty
-        lapsing = never_ticks or bool(unlooked[own[-1:]].any())
-        facts[reader.key] = Trust(False, cases, int((empty & ~hasty).sum()), int(hasty.sum()), lapsing, limit)
+        facts[reader.key] = Trust(
+            cases=cases,
+            blank=int((empty & ~hasty).sum()),
+            hasty=int(hasty.sum()),
+            lapsing=never_ticks or bool(unlooked[own[-1:]].any()),
+            run_limit=limit,
+            streak=_leading(blank[sequence][::-1]),
+        )
 
     if unlooked.any():
         proven = _proven(ledger, ~unlooked)
@@ -80,13 +87,17 @@ def may_be_lapsing(state: State, reader: Reader) -> bool:
     known, task = state.team.trust_in(reader), state.project.task
     if known.lapsing or state.alone:
         return False
-    watched = known.run_limit if known.run_limit <= MAX_RUN_WATCHED and not task.single else 0
+    # A run that the last fit has cleared is looked at again when it is twice as long.
+    length = known.run_limit if known.streak < known.run_limit else 2 * known.streak
     recent = [
         read
-        for read in answers.latest_signed(state.tx, reader.key, max(watched, 2 * trust.STRETCH))
+        for read in answers.latest_signed(
+            state.tx, reader.key, max(min(length, MAX_RUN_WATCHED), 2 * trust.STRETCH)
+        )
         if read.key > state.team.last_read and read.outcome == Outcome.ANSWERED
     ]
-    if 0 < watched <= len(recent) and not any(read.present or read.other for read in recent[:watched]):
+    run = _leading(not (read.present or read.other) for read in recent)
+    if run >= (length - known.streak if run == len(recent) else known.run_limit):
         return True
     seconds: dict[int, float] = defaultdict(float)
     for read in recent:
@@ -125,6 +136,10 @@ def _seconds(ledger: Ledger) -> Floats:
     rows = ledger.pair_rows(timed)
     total = np.bincount(rows, seconds[timed], len(ledger.latest))
     return np.where(np.bincount(rows, minlength=len(ledger.latest)) > 0, total, np.nan)
+
+
+def _leading(flags: Iterable[bool]) -> int:
+    return sum(1 for _ in takewhile(bool, flags))
 
 
 def _share(counts: tuple[float, float]) -> float:

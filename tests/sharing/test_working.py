@@ -80,8 +80,12 @@ def test_signing_does_not_wait_for_a_leads_long_change(team):
 def test_a_passed_case_finds_its_next_reader_and_the_promise_reaches_readers_through_a_lead(team):
     lead, ana, _, _ = team
     staff.pass_on(ana, key := queue(ana)[0])
-    assert (key in queue(ana), overview.overview(lead).unassigned) == (False, 1)
+    assert (key in queue(ana), stored(lead, f'SELECT reader FROM routes WHERE "case" = {key}')) == (
+        False,
+        [(None,)],
+    )
     sharing.tend(lead)
+    assert stored(lead, f'SELECT reader FROM routes WHERE "case" = {key}') != [(None,)]
     assert overview.overview(lead).unassigned == 0
     assert "calibration cases" in promise.promise(ana).sentence == promise.promise(lead).sentence
 
@@ -90,6 +94,7 @@ def test_readers_alone_turn_agreeing_audit_reads_into_references(make, departmen
     local = make(replace(worlds.CELLS, audit=0.2))
     made = worlds.world(local.task, 60)
     worlds.add_scores(local, made.names, made.scores)
+    worlds.add_images(local, made.names)
     staff.add_readers(local, ["ana", "bo"])
     lead = department.move(local)
     needed = promise.promise(lead).needed

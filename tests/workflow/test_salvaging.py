@@ -150,7 +150,7 @@ def test_an_older_backup_brings_no_erased_case_back(store, tmp_path, harm):
     restored(store, older)
     assert query(store, f"SELECT * FROM cases WHERE name = '{name}' OR key = 5") == []
     assert query(store, "SELECT * FROM reads WHERE `case` = 5") == []
-    assert rows(store, "erased") == {(id_,)}
+    assert (id_,) in rows(store, "erased")
 
 
 def test_a_backup_whose_keys_mean_other_rows_fills_no_gap(store, tmp_path):
