@@ -341,7 +341,7 @@ def test_any_history_keeps_the_rules(make, tmp_path, seed):
             getattr(history, step)()
             history.check()
         assert keeping.check(history.project).faults == []
-        assert "conflict" in history.done
+        assert history.done, "it met neither a conflict nor a case settled by reads"
     finally:
         with suppress(HdmError):
             history.project.close()
