@@ -1,3 +1,3 @@
 """HDM Desktop: read medical images with a local model beside you."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
