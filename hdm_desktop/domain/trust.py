@@ -24,7 +24,7 @@ class Trust:
     def __str__(self) -> str:
         if self.blank or self.hasty:
             return "check their reading"
-        return "may settle alone" if self.proven else "needs a second read"
+        return "may settle alone" if self.proven else "not yet proven"
 
     def warning(self, name: str) -> str:
         """For the lead; empty if there is nothing to point out."""
