@@ -13,7 +13,7 @@ from hdm_desktop.domain.advice import Advice
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Origin, Outcome
 from hdm_desktop.domain.task import NO_FINDING
-from hdm_desktop.domain.words import fold, percent
+from hdm_desktop.domain.words import fold, listing, percent
 
 if TYPE_CHECKING:
     from hdm_desktop.workflow.project import Project
@@ -99,7 +99,9 @@ def _advice(project: "Project", names: list[str]) -> Iterator[Advice | None]:
 def _answer(labels: list[str] | None, outcome: Outcome, other: str | None) -> Answer:
     if not (labels or other) and outcome is Outcome.ANSWERED:
         raise HdmError(f'Give each label with --label, or --label "{NO_FINDING}".')
-    normal = list(map(fold, labels or ())) == [fold(NO_FINDING)]
+    normal = fold(NO_FINDING) in map(fold, labels or ())
+    if normal and len(labels or ()) > 1:
+        raise HdmError(f'"{NO_FINDING}" goes with no other label.')
     return Answer(() if normal else tuple(labels or ()), outcome, other=other or "")
 
 
@@ -115,11 +117,15 @@ def sign(
     as_json: AsJson = False,
 ) -> None:
     """Sign a read, and print the case's new advice."""
-    from hdm_desktop.workflow import advising, signing
+    from hdm_desktop.workflow import advising, signing, team
 
     with shell.opened(folder, changes=True) as project:
         signer, key = project.acting_as(reader or project.actor), advising.find_case(project, case)
-        answer = _answer(labels, outcome, other)
+        answer, members = _answer(labels, outcome, other), [member.name for member in team.members(project)]
+        if members and fold(signer.actor) not in map(fold, members):
+            shell.note(
+                f"{signer.actor} is new here. Signing puts them on the team, beside {listing(members)}."
+            )
         if advice := signing.sign(signer, key, answer, None if unaided else next(_advice(project, [case]))):
             say_advice(advice, as_json)
 

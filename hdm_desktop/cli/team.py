@@ -86,8 +86,9 @@ def status(folder: ProjectPath) -> None:
     with shell.opened(folder) as project:
         found, made = overview.overview(project), promise.promise(project)
     shell.say(f"{found}\n{made.sentence} {made.warning}".strip())
-    if found.changes:
-        shell.say(f"{changes.summary(found.changes)} {changes.WHERE_LISTED}")
+    changed = f"{changes.summary(found.changes)} {changes.WHERE_LISTED}"
+    if found.changes and changed not in project.notices:
+        shell.say(changed)
     for warning in found.warnings:
         shell.say(f"Warning: {warning}")
     if found.members:

@@ -65,6 +65,9 @@ def stand(
     ticks, reads = per_label(tally), tally.sum(axis=-1)
     critical = np.isin(task.labels, task.critical)
     favourite = posterior.argmax(axis=-1) if verdict is None else verdict
+    # With no model, only the base rates could speak against an answer that every reader gave.
+    unanimous = (reads > 0) & (tally.max(axis=-1) == reads) & np.isnan(model[..., 0])
+    favourite = np.where(unanimous, tally.argmax(axis=-1), favourite)
     best = as_ticks(favourite, labels, single)
     # Voting a critical finding away takes two readers against it, and more against than for.
     every_vote = tally if set_aside is None else tally + set_aside

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 IGNORE = "ignore"
-ROLES = ("case", "reader", "patient", "label", "aided", "outcome", "other finding", "note", "sides")
+HASH = "image sha256"
+ROLES = ("case", "reader", "patient", "label", "aided", "outcome", "other finding", "note", "sides", HASH)
 
 
 class Meaning(StrEnum):

@@ -3,7 +3,8 @@
 import re
 
 _ENDING = re.compile(r"(.+)\.(png|jpe?g|tiff?|dcm|dicom)", re.IGNORECASE)
-_CHEXPERT = re.compile(r"(patient\d+)[/\\](study\d+)[/\\](view\d+_[a-z]+)(?:\.(\w+))?$", re.IGNORECASE)
+_SLASH = r"[/\\](?:\./)?"  # "/./" marks where an import began
+_CHEXPERT = re.compile(rf"(patient\d+){_SLASH}(study\d+){_SLASH}(view\d+_[a-z]+)(?:\.(\w+))?$", re.IGNORECASE)
 
 
 def parts(path: str) -> list[str]:

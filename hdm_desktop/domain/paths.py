@@ -9,6 +9,7 @@ from hdm_desktop.domain.names import chexpert_patient, parts, split_name
 from hdm_desktop.domain.words import fold
 
 ROOT = "/./"  # in a source, what was imported starts here
+BY_CONTENT = "sha256:"  # in place of a path, where a table gave the hash of the image that a case awaits
 _SAME_ENDING = {"jpeg": "jpg", "tiff": "tif", "dicom": "dcm"}
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 
@@ -17,6 +18,7 @@ class Fit(IntEnum):
     NO = 0
     LOOSELY = 1  # nothing contradicts, but some of what the row gives cannot be confirmed
     EXACTLY = 2
+    BY_CONTENT = 3
 
 
 class FilePath(NamedTuple):

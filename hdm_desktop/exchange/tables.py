@@ -213,6 +213,8 @@ def _sides(cell: str, task: Task) -> dict[str, str]:
 
 
 def _listed(cell: str, task: Task, layout: Layout) -> list[int]:
+    if fold(cell) == NOT_ASKED:
+        return [-1] * len(task.labels)
     if not cell and (layout.blank is Meaning.NOT_ASKED or (layout.blank is Meaning.NO and not task.single)):
         return [_TICKS[layout.blank]] * len(task.labels)
     if not cell:

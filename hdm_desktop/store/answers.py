@@ -47,6 +47,11 @@ class ReferenceRow(NamedTuple):
     supersedes: str
     other: str | None
 
+    @property
+    def withdraws(self) -> bool:
+        """An imported row in which nothing was asked takes the last import back, and is no reference."""
+        return self.origin == Origin.IMPORTED and not self.asked
+
 
 @dataclass(frozen=True)
 class NewRead:
@@ -128,7 +133,7 @@ def add_reads(tx: Tx, new: Sequence[NewRead], actor: str) -> int:
 
 def load_references(tx: Tx, keys: sql.Keys = None) -> list[ReferenceRow]:
     """The current references. A case may have several, of different ranks or from a merge."""
-    return ranks.current(_all_references(tx, keys))
+    return [row for row in ranks.current(_all_references(tx, keys)) if not row.withdraws]
 
 
 def reference_lineages(tx: Tx, keys: sql.Keys) -> dict[int, list[ReferenceRow]]:
@@ -216,7 +221,15 @@ def advised_cases(tx: Tx) -> set[int]:
 def unreadable_cases(tx: Tx) -> set[int]:
     """Cases that a reader or an adjudicator has called unreadable."""
     by_readers = sa.select(reads.c.case).filter_by(outcome=Outcome.UNREADABLE)
-    return set(tx.scalars(sa.union(by_readers, sa.select(references.c.case).filter_by(asked=""))))
+    by_adjudicators = (
+        sa.select(references.c.case).filter_by(asked="").where(references.c.origin != Origin.IMPORTED)
+    )
+    return set(tx.scalars(sa.union(by_readers, by_adjudicators)))
+
+
+def label_sets_asked(tx: Tx) -> set[str]:
+    """Each stored choice of labels on which some read or reference gives an answer."""
+    return set(tx.scalars(sa.union(sa.select(reads.c.asked), sa.select(references.c.asked))))
 
 
 def cases_read_by(tx: Tx, reader: int) -> list[int]:

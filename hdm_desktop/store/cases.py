@@ -99,6 +99,16 @@ def identities(tx: Tx) -> dict[str, list[str]]:
     return found
 
 
+def by_image(tx: Tx) -> dict[str, int]:
+    """Keys by the hashes of their images."""
+    return dict(tx.execute(sa.select(images.c.sha256, images.c.case)).all())
+
+
+def has_namesakes(tx: Tx) -> bool:
+    """Whether any case's name is numbered because another had it."""
+    return tx.scalar(sa.select(cases.c.key).where(cases.c.folded.contains("~")).limit(1)) is not None
+
+
 def any_image(tx: Tx) -> bool:
     return tx.scalar(sa.select(images.c.key).limit(1)) is not None
 

@@ -40,7 +40,8 @@ def last(tx: Tx) -> int:
     return tx.scalar(sa.select(sa.func.max(changes.c.key))) or 0
 
 
-def load(tx: Tx, after: int = 0) -> Sequence[Any]:
+def load(tx: Tx, after: int = 0, keys: sql.Keys = None) -> Sequence[Any]:
     """The changes with a key above `after`, oldest first, each with its case's name."""
     statement = sa.select(changes, cases.c.name).join(cases, cases.c.key == changes.c.case)
-    return tx.execute(statement.where(changes.c.key > after).order_by(changes.c.key)).all()
+    statement = statement.where(changes.c.key > after, sql.among(changes.c.case, keys))
+    return tx.execute(statement.order_by(changes.c.key)).all()

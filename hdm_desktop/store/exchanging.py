@@ -22,7 +22,7 @@ class Taken:
     new_labels: list[str]
     touched: list[int]
     erased: int = 0
-    refused: int = 0  # answers in a work package that are not its reader's reads
+    refused: int = 0  # answers in a work package that are not its reader's reads of cases that are here
 
 
 def take_back(source: Tx, target: Tx, hashes: dict[str, str]) -> Taken:
@@ -36,7 +36,7 @@ def take_back(source: Tx, target: Tx, hashes: dict[str, str]) -> Taken:
     transfer.cases([row["key"] for row in rows(source, schema.cases) if row["id"] in handed_out], dict)
     reads = transfer.answers(schema.reads)
     entered = rows(source, schema.references, schema.references.c.origin.not_in(ranks.RESTATED))
-    refused = len(entered) + len(rows(source, schema.reads, schema.reads.c.reader != owner))
+    refused = len(entered) + len(rows(source, schema.reads)) - len(transfer.keys["read"])
     return _finish(transfer, Taken(0, reads, 0, new_labels, [], refused=refused))
 
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from hdm_desktop.domain import paths, patients
 from hdm_desktop.domain.words import fold
-from hdm_desktop.store import schema, sources, sql
+from hdm_desktop.store import cases, schema, sources, sql
 from hdm_desktop.store.database import Tx
 
 Row = dict[str, Any]
@@ -52,7 +52,7 @@ class Transfer:
         A name counts only if one of the two has no image, and neither their patients nor their paths differ.
         """
         images, theirs = schema.images, rows(self.source, schema.cases, sql.among(schema.cases.c.key, only))
-        holder = dict(self.target.execute(sa.select(images.c.sha256, images.c.case)).all())
+        holder = cases.by_image(self.target)
         shown = self.source.execute(
             sa.select(images.c.case, images.c.sha256).where(sql.among(images.c.case, only))
         ).all()
@@ -170,7 +170,8 @@ class Transfer:
 def _paths(tx: Tx) -> dict[int, list[paths.FilePath]]:
     found = defaultdict(list)
     for row in sources.load(tx):
-        found[row.case].append(paths.parse(row.path))
+        if not row.path.startswith(paths.BY_CONTENT):
+            found[row.case].append(paths.parse(row.path))
     return found
 
 

@@ -100,27 +100,49 @@ def merge_from(window: "Window", other: Path) -> None:
 
 
 def rename_label(window: "Window") -> None:
-    project = window.session.project
-
-    def ask(retired: list[str]) -> None:
-        names = {label: label for label in project.task.labels} | {
-            f"{label} (retired)": label for label in retired
-        }
-        shown, chosen = QInputDialog.getItem(window, "Rename a label", "Label", list(names), editable=False)
+    def choose(retired: dict[str, list[str]]) -> None:
+        names = {f"{label} (retired)": label for label, successors in retired.items() if successors}
+        names |= {label: label for label in window.session.project.task.labels}
+        question = "The label that is to get another name"
+        shown, chosen = QInputDialog.getItem(window, "Rename", question, list(names), editable=False)
         if not chosen:
             return
         old = names[shown]
         if old in retired:
-            question = "The label that took its place, and gets its reads"
-            new, chosen = QInputDialog.getItem(
-                window, "Rename a label", question, project.task.labels, editable=False
-            )
-        else:
-            new, chosen = QInputDialog.getText(window, "Rename a label", "New name", text=old)
-        if chosen and new.strip():
-            window.reopen(lambda: opening.rename_label(project, old, new))
+            _continue_retired(window, old, retired[old])
+            return
+        new, chosen = QInputDialog.getText(window, "Rename", "Its new name", text=old)
+        if chosen and new.strip() not in ("", old):
+            _rename(window, old, new.strip())
 
-    window.session.fetch("retired labels", opening.retired_labels, ask)
+    window.session.fetch("retired labels", opening.retired_labels, choose)
+
+
+def _continue_retired(window: "Window", old: str, successors: list[str]) -> None:
+    new, chosen = successors[0], True
+    if len(successors) > 1:
+        question = "The label that took its place"
+        new, chosen = QInputDialog.getItem(window, "Rename", question, successors, editable=False)
+    if chosen:
+        box = w.message_box(
+            window, "Rename", f'Is "{new}" only a new name for "{old}"? It will get all its reads.'
+        )
+        box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+        box.addButton("Rename", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
+            lambda: _rename(window, old, new)
+        )
+        box.open()
+
+
+def _rename(window: "Window", old: str, new: str) -> None:
+    project = window.session.project
+
+    def rename_and_reopen() -> Project:
+        reopened = opening.rename_label(project, old, new)
+        reopened.notices.append(f'"{old}" is now "{new}", and keeps its reads.')
+        return reopened
+
+    window.reopen(rename_and_reopen)
 
 
 def erase(window: "Window") -> None:

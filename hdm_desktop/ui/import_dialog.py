@@ -3,7 +3,16 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QHBoxLayout, QLineEdit, QTableWidget, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QPushButton,
+    QTableWidget,
+    QWidget,
+)
 
 from hdm_desktop.domain.layout import IGNORE, ROLES, Layout, Match, Meaning, Preview, Scale
 from hdm_desktop.domain.words import count
@@ -77,6 +86,10 @@ class ImportDialog(QDialog):
             w.ends(self, self.ok),
         )
         self.setLayout(w.column(*parts, margin=16, spacing=12))
+        # The Enter that chose the file must not also pass over the plan.
+        for button in self.findChildren(QPushButton):
+            button.setAutoDefault(False)
+            button.setDefault(False)
         self._outcome.hide()
         self.resize(900, 640)
         self.reader.textEdited.connect(self._check)

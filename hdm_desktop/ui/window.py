@@ -183,7 +183,7 @@ class Window(QMainWindow):
             self._fetch_options()
             (then or session.keep_up_soon)()
             if project.notices:
-                self.notice.say("", [" ".join(project.notices)])
+                self.notice.hold(" ".join(project.notices))
 
         self.jobs.run(Lane.LONG, lambda _: load(), show, failed or self._not_opened, "open")
 
@@ -202,7 +202,7 @@ class Window(QMainWindow):
         self._content = self.workspace = workspace
         workspace.tabs.currentChanged.connect(self._enable_commands)
         self.bind_keys()
-        self.notice.hide()
+        self.notice.dismiss()
         self.remark.clear()
         self._show_progress("", 0, 0)
         self._enable_commands()

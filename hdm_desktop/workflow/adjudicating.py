@@ -2,16 +2,17 @@
 
 import uuid
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 
-from hdm_desktop.decide.arrays import answered
+from hdm_desktop.decide.arrays import Ints, answered
 from hdm_desktop.domain import ranks
 from hdm_desktop.domain.advice import Decision
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome, SignedRead
+from hdm_desktop.domain.records import Answer, ImageFile, Origin, Outcome
 from hdm_desktop.store import answers, worklist
-from hdm_desktop.workflow import audit, conflicts, packing, reading, upkeep
+from hdm_desktop.workflow import audit, changes, conflicts, packing, reading, upkeep
 from hdm_desktop.workflow.advising import advice_for
 from hdm_desktop.workflow.ledger import Ledger
 from hdm_desktop.workflow.project import Project
@@ -21,23 +22,35 @@ MOST_LISTED = 5000
 
 
 @dataclass(frozen=True)
+class Side:
+    """A read or reference in a dispute. It `votes` if it is a read that counts. Retired labels are named as such."""
+
+    who: str
+    answer: Answer
+    remark: str
+    votes: bool
+
+
+@dataclass(frozen=True)
 class Dispute:
     """The reads side by side, and the readers whom greedy selection would keep.
 
     An audit case shows its unaided reads and nothing that comes from the model. `best_guess` is what
-    the program would answer, and `reason` why it has not.
+    the program would answer, and `reason` why it has not. `earlier` answers were once settled.
     """
 
     key: int
     name: str
     images: tuple[ImageFile, ...]
     audit: bool
-    reads: tuple[SignedRead, ...]
+    reads: tuple[Side, ...]
     kept: tuple[str, ...] | None
     reference: Answer | None
     best_guess: Decision | None = None
     reason: str = ""
     other_finding: str = ""
+    confirmed: bool = False  # the reference is
+    earlier: tuple[changes.Change, ...] = ()
 
 
 def disputes(project: Project) -> list[tuple[int, str]]:
@@ -53,10 +66,12 @@ def open_dispute(project: Project, key: int) -> Dispute:
     with project.reading() as tx:
         ledger = Ledger(State(project, tx), [key])
         is_audit = bool(ledger.audit[0]) and ledger.origins[0] is None
-        reads = reading.signed_reads(ledger, ledger.unaided if is_audit and len(ledger.unaided) else None)
-        if ledger.cases[0].conflict:
+        if conflict := ledger.cases[0].conflict:
             reads = _both_sides(ledger)
-        kept = None if is_audit else _kept(ledger)
+        else:
+            reads = _reads(ledger, ledger.unaided if is_audit and len(ledger.unaided) else ledger.latest)
+        kept = None if is_audit or conflict else _kept(ledger)
+        earlier = () if is_audit else tuple(changes.load(tx, keys=[key]))
         other = ledger.other_findings.get(0, "")
         reference = (
             Answer(project.names(ledger.references[0] == 1), other=other)
@@ -64,9 +79,20 @@ def open_dispute(project: Project, key: int) -> Dispute:
             else None
         )
         advice = next(advice_for(ledger))
-    images, best_guess = reading.case_images(project, key), None if is_audit else advice.decision
-    name, reason = ledger.cases[0].name, advice.route.reason
-    return Dispute(key, name, images, is_audit, tuple(reads), kept, reference, best_guess, reason, other)
+    return Dispute(
+        key=key,
+        name=ledger.cases[0].name,
+        images=reading.case_images(project, key),
+        audit=is_audit,
+        reads=tuple(reads),
+        kept=kept,
+        reference=reference,
+        best_guess=None if is_audit else advice.decision,
+        reason=advice.route.reason,
+        other_finding=other,
+        confirmed=ledger.origins[0] == Origin.CONFIRMED,
+        earlier=earlier,
+    )
 
 
 def other_finding(project: Project, key: int) -> str:
@@ -74,28 +100,45 @@ def other_finding(project: Project, key: int) -> str:
         return Ledger(State(project, tx), [key]).other_findings.get(0, "")
 
 
-def _both_sides(ledger: Ledger) -> list[SignedRead]:
-    """Every current read and reference, each named by where it came from."""
-    project, tx = ledger.state.project, ledger.state.tx
+def _reads(ledger: Ledger, places: Ints) -> list[Side]:
+    sides = []
+    for at, read in zip(places.tolist(), reading.signed_reads(ledger, places), strict=True):
+        set_aside = bool(ledger.set_aside[at])
+        remark = "set aside" if set_aside else "aided" if read.aided else "unaided"
+        if ledger.cases[0].conflict:  # one reader may have two
+            remark = (
+                f"{ledger.reads[at].origin} {datetime.fromisoformat(read.at).astimezone():%Y-%m-%d %H:%M}"
+            )
+        answer = replace(read.answer, labels=_labels(ledger, ledger.reads[at].present))
+        sides.append(Side(read.reader, answer, remark, votes=not set_aside))
+    return sides
+
+
+def _both_sides(ledger: Ledger) -> list[Side]:
+    """Every current read and reference, and where each came from."""
+    tx = ledger.state.tx
     current = {
         read.key for reads in answers.lineages(tx, ledger.only).values() for read in ranks.current(reads)
     }
-    places = np.flatnonzero([read.key in current for read in ledger.reads])
-    reads = [
-        read if ledger.reads[at].origin == ranks.SIGNED else replace(read, reader=f"{read.reader} (imported)")
-        for at, read in zip(places, reading.signed_reads(ledger, places), strict=True)
-    ]
+    sides = _reads(ledger, np.flatnonzero([read.key in current for read in ledger.reads]))
     for row in answers.load_references(tx, ledger.only):
         if row.origin not in ranks.RESTATED:
             outcome = Outcome.ANSWERED if row.asked else Outcome.UNREADABLE
-            answer = Answer(project.names(project.unpack([row.present])[0]), outcome, other=row.other or "")
-            reads.append(SignedRead(f"{row.origin.capitalize()} reference", answer, aided=False))
-    return reads
+            answer = Answer(_labels(ledger, row.present), outcome, other=row.other or "")
+            sides.append(Side("Reference", answer, row.origin, votes=False))
+    return sides
+
+
+def _labels(ledger: Ledger, present: str) -> tuple[str, ...]:
+    project, keys = ledger.state.project, ledger.state.project.stored_keys(present)
+    retired = [f"{name} (retired)" for key, name in ledger.state.retired_labels.items() if key in keys]
+    return (*project.names(project.unpack([present])[0]), *retired)
 
 
 def _kept(ledger: Ledger) -> tuple[str, ...]:
     """Those kept on every label on which the readers differ."""
-    state, votes = ledger.state, ledger.votes[answered(ledger.votes.answers)]
+    state = ledger.state
+    votes = ledger.votes[answered(ledger.votes.answers) & ~ledger.set_aside[ledger.latest]]
     kept = state.policy.kept_by_greedy(ledger.opinions.model, ledger.opinions.flagged, votes)
     differ = (votes.answers != votes.answers[:1]).any(axis=0)
     return tuple(

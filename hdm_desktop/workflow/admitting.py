@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from hdm_desktop.domain import patients
+from hdm_desktop.domain import paths, patients
 from hdm_desktop.domain.errors import HdmError
-from hdm_desktop.domain.layout import Layout
+from hdm_desktop.domain.layout import HASH, Layout, Match
 from hdm_desktop.domain.words import count, fold
 from hdm_desktop.exchange import tables
 from hdm_desktop.store import cases, sources
@@ -25,6 +25,16 @@ class Admission:
     cases: list[list[Candidate]]
     matches: matching.Matches
     replace_patients: bool
+    index: matching.Index
+
+    def namesakes(self) -> dict[Candidate, list[Candidate]]:
+        """For each case with an image, those that no row means and whose image has the same file name."""
+        meant = set(self.matches.cases.values())
+        return {
+            case: [other for other in self.index.namesakes(paths.parse(row.typed).stem) if other not in meant]
+            for row, case in self.matches.cases.items()
+            if case.has_image
+        }
 
     @property
     def keys(self) -> list[int]:
@@ -40,22 +50,25 @@ class Admission:
         for case in new:
             case.key = keys[case.name]
         awaited = []
-        for (typed, patient), case in found.items():
+        for (typed, patient, digest), case in found.items():
             assert case.key
             open_to_it = self.replace_patients or patients.is_placeholder(case.patient)
             if patient != case.patient and open_to_it and not patients.is_placeholder(patient):
                 owners[case.key] = patient
             if not case.has_image and fold(typed) != fold(case.name):
                 awaited.append(sources.SourceRow(case.key, typed, awaited=True))
+            if digest and not case.has_image:
+                awaited.append(sources.SourceRow(case.key, paths.BY_CONTENT + digest, awaited=True))
         cases.set_patients(tx, owners)
         sources.add(tx, awaited)
 
 
 def admit(tx: Tx, parsed: Sequence[tables.Table], layout: Layout, result: Imported) -> Admission:
     """It changes nothing, and counts in `result` what matches."""
-    rows = [list(zip(table.cases, table.patients, strict=True)) for table in parsed]
+    rows = [_rows(table, layout) for table in parsed]
+    index = matching.Index.of(tx)
     try:
-        matches = matching.match(matching.Index.of(tx), (row for own in rows for row in own), layout)
+        matches = matching.match(index, (row for own in rows for row in own), layout)
     except matching.Unclear as unclear:
         table, own = next((table, own) for table, own in zip(parsed, rows, strict=True) if unclear.row in own)
         raise table.sheet.error(own.index(unclear.row), "case", str(unclear)) from None
@@ -66,8 +79,18 @@ def admit(tx: Tx, parsed: Sequence[tables.Table], layout: Layout, result: Import
     result.with_image = sum(case.has_image for own in meant for case in own)
     result.without_image = sum(map(len, meant)) - result.with_image
     result.new_cases = len({case for case in matches.cases.values() if case.key is None})
+    if matches.by_name and layout.match is not Match.NAME:
+        result.notes.append(
+            "The table has names like 7~2, so all its rows are taken for this project's case names."
+        )
     _report_contradictions(matches.contradicted, layout, result)
-    return Admission(meant, matches, layout.replace_patients)
+    return Admission(meant, matches, layout.replace_patients, index)
+
+
+def _rows(table: tables.Table, layout: Layout) -> list[matching.Row]:
+    loose = layout.match in (Match.STEM, Match.NAME)
+    hashes = ["" if loose else cell.lower() for cell in table.sheet.column(HASH)]
+    return list(map(matching.Row, table.cases, table.patients, hashes))
 
 
 def refuse_two_answers(table: tables.Table, subjects: Sequence[Hashable], values: Sequence[object]) -> None:
@@ -84,7 +107,7 @@ def _refuse_two_names(table: tables.Table, rows: list[matching.Row], matches: ma
     names: dict[Candidate, str] = {}
     owners: dict[Candidate, str] = {}
     for row in dict.fromkeys(rows):
-        (typed, patient), case = row, matches.cases[row]
+        (typed, patient, _), case = row, matches.cases[row]
         first = names.setdefault(case, typed)
         if first != typed and fold(first) != fold(typed) and not case.has_image:
             raise table.sheet.error(
@@ -99,7 +122,7 @@ def _report_contradictions(contradicted: dict[str, str], layout: Layout, result:
         return
     typed, here = next(iter(contradicted.items()))
     problem = (
-        f"In {count(len(contradicted), 'row')}, the folder or ending is not that of the image of the same name: "
+        f"In {count(len(contradicted), 'row')}, the folder, ending or hash is not that of the image of the same name: "
         f"the table has {typed}, and the project {here}."
     )
     remedy = "If they are the same images, use --match stem."

@@ -87,13 +87,11 @@ def _admit(state: State, table: tables.Pairs) -> dict[str, list[int]]:
     """Readers' rows by folded case name. Whoever the table names may be asked, even if never seen before."""
     rows = {fold(reader.name): row for row, reader in enumerate(state.readers)}
     may_ask: dict[str, list[int]] = {}
-    meant = matching.match(
-        matching.Index.of(state.tx), ((case, "") for case in table.cases), tables.AS_IT_STANDS
-    )
+    meant = matching.match(matching.Index.of(state.tx), map(matching.Row, table.cases), tables.AS_IT_STANDS)
     for typed, name in zip(table.cases, table.readers, strict=True):
         if (row := rows.setdefault(fold(name), len(rows))) == len(state.readers):
             state.readers.append(readers.newcomer(name, 1 + max((r.key for r in state.readers), default=0)))
-        may_ask.setdefault(fold(meant.cases[typed, ""].name), []).append(row)
+        may_ask.setdefault(fold(meant.cases[matching.Row(typed)].name), []).append(row)
     return may_ask
 
 

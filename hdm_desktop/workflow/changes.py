@@ -34,7 +34,7 @@ def mark(project: Project) -> int:
 
 def since(project: Project, mark: int = 0) -> list[Change]:
     with project.reading() as tx:
-        return load(project, tx, mark)
+        return load(tx, mark)
 
 
 def watching(project: Project, work: Callable[[], T]) -> tuple[T, list[str]]:
@@ -45,16 +45,17 @@ def watching(project: Project, work: Callable[[], T]) -> tuple[T, list[str]]:
     return result, [f"{changed} {WHERE_LISTED}"] if changed else []
 
 
-def load(project: Project, tx: Tx, after: int = 0) -> list[Change]:
+def load(tx: Tx, after: int = 0, keys: sql.Keys = None) -> list[Change]:
     """The settled answers that no longer hold, oldest first. One that has been settled again is left out."""
-    rows = changes.load(tx, after)
+    rows = changes.load(tx, after, keys)
     if not rows:
         return []
     settled, names = changes.settled(tx, sorted({row.case for row in rows})), settings.label_names(tx)
+    aliases = settings.label_aliases(tx)
 
     def answer(decision: str, other: str) -> Answer:
-        keys = sorted({project.label_aliases.get(key, key) for key in sql.unpack(decision)})
-        return Answer(tuple(names[key] for key in keys), other=other)
+        labels = sorted({aliases.get(key, key) for key in sql.unpack(decision)})
+        return Answer(tuple(names[key] for key in labels), other=other)
 
     found: dict[tuple[int, str], Change] = {}
     for row in rows:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hdm_desktop.decide.arrays import Ints
@@ -10,7 +10,7 @@ from hdm_desktop.domain import ranks
 from hdm_desktop.domain.records import Origin, Outcome
 from hdm_desktop.domain.words import count, fold, listing
 from hdm_desktop.exchange import tables
-from hdm_desktop.store import answers, cases, changes, readers
+from hdm_desktop.store import answers, cases, changes, readers, settings
 from hdm_desktop.store.database import Tx
 from hdm_desktop.workflow import audit, conflicts, team
 from hdm_desktop.workflow.admitting import Admission, refuse_two_answers
@@ -76,6 +76,8 @@ def plan_reads(
                 result.replaced.append(case.name)
         new[case, reader] = reads
     _count(result, sum(map(len, new.values())), disputed, overruled, "a signed read")
+    latest = {(case, known.get(reader, 0)): reads[-1] for (case, reader), reads in new.items()}
+    _find_misplaced(tx, admission, result, "reads", latest)
 
     def save() -> None:
         keys = {names[name]: reader.key for name, reader in team.enrol(tx, names).items()}
@@ -99,17 +101,18 @@ def plan_references(
 ) -> Save:
     wanted: dict[Candidate, _Reference] = {}
     for table, meant in zip(parsed, admission.cases, strict=True):
+        if "reader" in table.sheet.columns:
+            result.notes.append(
+                f"{table.sheet.name} names readers. A reference overrules every read of its case, so if these are "
+                "readers' own answers, import them as reads."
+            )
         others = table.others if "other finding" in table.sheet.columns else [None] * len(meant)
         rows = [
             _Reference(*packed, other)
             for packed, other in zip(_packed(project, table.ticks), others, strict=True)
         ]
         refuse_two_answers(table, meant, rows)
-        wanted |= {case: row for case, row in zip(meant, rows, strict=True) if row.asked}
-        if empty := sum(not row.asked for row in rows):
-            result.notes.append(
-                f"{table.sheet.name}: left out {count(empty, 'row')} in which nothing was asked."
-            )
+        wanted |= dict(zip(meant, rows, strict=True))
     lineages, settled = answers.reference_lineages(tx, admission.keys), changes.settled(tx, admission.keys)
     new, disputed, overruled = {}, [], []
     for case, reference in wanted.items():
@@ -119,7 +122,7 @@ def plan_references(
         ]
         contradicts = bool(higher) and conflicts.contradicts(project, reference, conflicts.highest(higher)[0])
         last = ranks.last_imported(earlier)
-        if last and all(_restates(reference, row) for row in last):
+        if all(_restates(reference, row) for row in last) if last else not reference.asked:
             if contradicts:
                 overruled.append(case.name)
             continue
@@ -129,6 +132,7 @@ def plan_references(
         elif not higher and (last or settled.get(case.key or 0, reference[1:])[0] != reference.present):
             result.replaced.append(case.name)
     _count(result, len(new), disputed, overruled, "an adjudicated or confirmed reference")
+    _find_misplaced(tx, admission, result, "references", {(case, 0): row for case, row in new.items()})
 
     def save() -> None:
         rows = [
@@ -190,6 +194,36 @@ def _restates(reference: _Reference, row: answers.ReferenceRow) -> bool:
     return same_other and (reference.asked, reference.present) == (row.asked, row.present)
 
 
+def _find_misplaced(
+    tx: Tx, admission: Admission, result: Imported, kind: str, new: Mapping[tuple[Candidate, int], Any]
+) -> None:
+    """Before format 0003 a row could land on a namesake of its image, which then still holds that answer.
+
+    `new` holds the answers to add, by case and reader; a reference has reader 0.
+    """
+    if not (old := settings.load(tx).get("matched_by_name", {}).get(kind)):
+        return
+    namesakes = admission.namesakes()
+    keys = sorted({other.key or 0 for others in namesakes.values() for other in others})
+    lineages: Mapping[tuple[int, int], Sequence[Any]] = (
+        answers.lineages(tx, keys)
+        if kind == "reads"
+        else {(key, 0): rows for key, rows in answers.reference_lineages(tx, keys).items()}
+    )
+    suspects = [
+        other.name
+        for (case, reader), answer in new.items()
+        for other in namesakes.get(case, ())
+        for row in ranks.current(lineages.get((other.key or 0, reader), ()))
+        if row.origin == Origin.IMPORTED and row.key <= old and (row.asked, row.present) == answer[:2]
+    ]
+    result.notes += [
+        f"{name} has the same file name and the same answer, from an older version that may have misplaced it. "
+        f'If so, import a row for it with the label "{tables.NOT_ASKED}".'
+        for name in dict.fromkeys(suspects)
+    ]
+
+
 def _count(
     result: Imported, added: int, disputed: list[Candidate], overruled: list[str], higher: str
 ) -> None:
@@ -198,7 +232,7 @@ def _count(
     if overruled:
         result.notes.append(
             f"In {count(len(overruled), 'row')} ({listing(overruled)}) the table conflicts with {higher}, "
-            "which stands as it was decided."
+            "which stays."
         )
 
 

@@ -222,7 +222,7 @@ class _Library:
         wanted: dict[_Group, list[Candidate]] = {}
         for group in groups:
             for each in group.found:
-                fits = matching.awaiting(self._index, each.source, each.file.patient, layout)
+                fits = matching.awaiting(self._index, each.source, each.file, layout)
                 for case, fit in fits.items():
                     suitors[case][group] = max(fit, suitors[case].get(group, Fit.NO))
                 wanted[group] = wanted.get(group) or _best(fits)

@@ -61,6 +61,8 @@ def plan_scores(
         )
     result.known = len(old) if extends else 0
     result.added = len(vectors) - result.known
+    if all(np.isin(table.scores, (0, 1)).all() for table in parsed):
+        result.notes.append("Every score is 0 or 1. If these are people's answers, import them as such.")
     if active and not extends:
         result.notes.append(
             "These scores take the place of the active model's, and need a calibration of their own."
@@ -99,7 +101,7 @@ def _scale(parsed: Sequence[tables.Scores]) -> Scale:
         if table.scores.max() > 1 + ROUNDING:
             raise HdmError(
                 f"{table.sheet.name} has scores up to {table.scores.max():g} and none below 0. Say whether they are "
-                "in percent or are logits, with --scale percent or --scale logits."
+                'in percent or are logits, under "Scores are" or with --scale percent or --scale logits.'
             )
     return Scale.PROBABILITY
 

@@ -228,8 +228,33 @@ class Ledger:
                 said[self.reads[at].case][self.reads[at].other] = None
         found = {case: "; ".join(sorted(texts)) for case, texts in said.items()}
         found |= {case: row.other for case, row in self._entered.items() if row and row.other is not None}
+        for case, names in self._retired_findings().items():
+            texts = [*found.get(case, "").split("; "), *names]
+            found[case] = "; ".join(dict.fromkeys(filter(None, texts)))
         found = {case: text for case, text in found.items() if text}
         return dict(zip(self.rows(list(found)).tolist(), found.values(), strict=True))
+
+    def _retired_findings(self) -> dict[int, list[str]]:
+        """By case, the retired labels that its reference has, or else at least half of its reads.
+
+        They are findings that no label names, and taking one out of the task makes no case normal.
+        """
+        project = self.state.project
+        if project.task.single or not (retired := self.state.retired_labels):
+            return {}
+        given = defaultdict(list)
+        for read in map(self.reads.__getitem__, self.latest[~self.set_aside[self.latest]]):
+            if read.asked:
+                given[read.case].append(project.stored_keys(read.present))
+        given.update({case: [project.stored_keys(row.present)] for case, row in self._entered.items() if row})
+        return {
+            case: [
+                f"{name} (retired)"
+                for key, name in retired.items()
+                if 2 * sum(key in k for k in keys) >= len(keys)
+            ]
+            for case, keys in given.items()
+        }
 
     @cached_property
     def origins(self) -> list[str | None]:

@@ -5,19 +5,27 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from hdm_desktop.domain import paths, patients
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.layout import Layout, Match
 from hdm_desktop.domain.names import case_name, chexpert_patient, parts, split_name, without_zeros
 from hdm_desktop.domain.paths import FilePath, Fit
+from hdm_desktop.domain.records import ImageFile
 from hdm_desktop.domain.words import fold, listing
 from hdm_desktop.store import cases, sources
 from hdm_desktop.store.database import Tx
 
-Row = tuple[str, str]
-"""A case as it was typed, and its patient or nothing."""
 _NUMBERED = re.compile(r"~\d+$")
+
+
+class Row(NamedTuple):
+    """A case as it was typed, and what else the table gives."""
+
+    typed: str
+    patient: str = ""
+    sha256: str = ""
 
 
 class Unclear(HdmError):
@@ -37,6 +45,7 @@ class Candidate:
     patient: str
     has_image: bool
     paths: list[str]
+    sha256: str = ""  # of the image that it awaits, if a table gave that
 
     @property
     def known_as(self) -> list[str]:
@@ -49,6 +58,7 @@ class Matches:
 
     cases: dict[Row, Candidate] = field(default_factory=dict)
     contradicted: dict[str, str] = field(default_factory=dict)
+    by_name: bool = False  # the rows were taken for this project's case names, unasked
 
 
 class Index:
@@ -56,6 +66,7 @@ class Index:
 
     def __init__(self, candidates: Iterable[Candidate] = ()) -> None:
         self.by_name: dict[str, Candidate] = {}
+        self.by_hash: dict[str, Candidate] = {}
         self._by_number: dict[str, list[tuple[str, str, Candidate]]] = defaultdict(list)
         for candidate in candidates:
             self.add(candidate)
@@ -64,12 +75,18 @@ class Index:
     def of(cls, tx: Tx) -> "Index":
         found = {c.key: Candidate(c.key, c.name, c.patient, c.has_image, []) for c in cases.load(tx)}
         for row in sources.load(tx):
-            if row.awaited != found[row.case].has_image:
+            if row.path.startswith(paths.BY_CONTENT):
+                found[row.case].sha256 = row.path.removeprefix(paths.BY_CONTENT)
+            elif row.awaited != found[row.case].has_image:
                 found[row.case].paths.append(row.path)
-        return cls(found.values())
+        index = cls(found.values())
+        index.by_hash |= {digest: found[key] for digest, key in cases.by_image(tx).items()}
+        return index
 
     def add(self, candidate: Candidate) -> None:
         self.by_name[fold(candidate.name)] = candidate
+        if candidate.sha256:
+            self.by_hash[candidate.sha256] = candidate
         for path in candidate.known_as:
             stem = fold(split_name(path)[0])
             self._by_number[without_zeros(stem)].append((stem, path, candidate))
@@ -87,24 +104,27 @@ class Index:
 def match(index: Index, rows: Iterable[Row], layout: Layout) -> Matches:
     """A row means the one case that fits all it gives. If none does it means a new case, with no image."""
     distinct = list(dict.fromkeys(rows))
-    matcher, result = _Matcher(distinct, index, layout), Matches()
+    matcher = _Matcher(distinct, index, layout)
+    result = Matches(by_name=matcher.by_name and not all(row.sha256 for row in distinct))
     fits = {row: matcher.best(index, row) for row in distinct}
     # Where several paths fit one case, those that cannot be confirmed mean other images.
-    claims = Counter(case for case, _ in {(found[0], fold(row[0])) for row, found in fits.items() if found})
+    claims = Counter(
+        case for case, _ in {(found[0], fold(row.typed)) for row, found in fits.items() if found}
+    )
     new = Index()
     for row, found in fits.items():
-        if found and (found[1] is Fit.EXACTLY or claims[found[0]] == 1):
+        if found and (found[1] >= Fit.EXACTLY or claims[found[0]] == 1):
             result.cases[row] = found[0]
     unmatched = [row for row in distinct if row not in result.cases]
-    for row in sorted(unmatched, key=lambda row: (-len(parts(row[0])), not split_name(row[0])[1])):
+    for row in sorted(unmatched, key=lambda row: (-len(parts(row.typed)), not split_name(row.typed)[1])):
         if found := matcher.best(new, row):
             result.cases[row] = found[0]
         else:
             result.cases[row] = matcher.new_case(row, new)
             if namesake := matcher.namesake_with_image(row):
-                result.contradicted[row[0]] = namesake
+                result.contradicted[row.typed] = namesake
         if not result.cases[row].patient:
-            result.cases[row].patient = row[1]
+            result.cases[row].patient = row.patient
     return result
 
 
@@ -112,19 +132,22 @@ def find(tx: Tx, typed: str) -> int:
     """The case of this name, or else of this file."""
     if key := cases.find(tx, typed):
         return key
-    if key := match(Index.of(tx), [(typed, "")], Layout()).cases[typed, ""].key:
+    if key := match(Index.of(tx), [Row(typed)], Layout()).cases[Row(typed)].key:
         return key
     raise HdmError(f'This project has no case "{typed}".')
 
 
-def awaiting(index: Index, source: str, patient: str, layout: Layout) -> dict[Candidate, Fit]:
+def awaiting(index: Index, source: str, file: ImageFile, layout: Layout) -> dict[Candidate, Fit]:
     """The cases with no image that tables named after this file, and how well each fits."""
+    if candidate := index.by_hash.get(file.sha256):
+        return {} if candidate.has_image else {candidate: Fit.BY_CONTENT}
     image, found = paths.parse(source), {}
     for candidate in index.namesakes(image.stem):
         if not candidate.has_image:
             fits = (paths.fit(paths.parse(path), image) for path in candidate.known_as)
             found[candidate] = Fit.EXACTLY if layout.match is Match.STEM else min(fits)
-            if patients.differ(candidate.patient, patient) and not layout.replace_patients:
+            another_patient = patients.differ(candidate.patient, file.patient) and not layout.replace_patients
+            if another_patient or (candidate.sha256 and layout.match is not Match.STEM):
                 found[candidate] = Fit.NO
     return found
 
@@ -138,17 +161,23 @@ class _Matcher:
 
     def __init__(self, rows: list[Row], index: Index, layout: Layout) -> None:
         self._index, self._layout = index, layout
-        typed = {fold(name) for name, _ in rows}
+        typed = {fold(row.typed) for row in rows}
         self._stems = Counter(split_name(name)[0] for name in typed)
         self._numbers = Counter(map(without_zeros, self._stems))
         self._patients = Counter(chexpert_patient(name) for name in typed if "study" in name)
         # A name that only this program gives shows that the table came from it.
-        self._by_name = any(name in index.by_name and _NUMBERED.search(name) for name in typed if "~" in name)
+        self.by_name = any(name in index.by_name and _NUMBERED.search(name) for name in typed if "~" in name)
 
     def best(self, index: Index, row: Row) -> tuple[Candidate, Fit] | None:
-        typed, patient = row
+        typed = row.typed
+        if row.sha256 and (candidate := index.by_hash.get(row.sha256)):
+            return candidate, Fit.BY_CONTENT
         fits = self._fits(index, typed)
-        if patient and fits:
+        if row.sha256:  # its image is not here, so only a case that awaits any image may be it
+            fits = {case: fit for case, fit in fits.items() if not (case.has_image or case.sha256)}
+        elif self._layout.match is Match.STEM and any(case.has_image for case in fits):
+            fits = {case: fit for case, fit in fits.items() if case.has_image}
+        if row.patient and fits:
             fits = self._of_patient(row, fits)
         if not fits:
             return None
@@ -164,7 +193,7 @@ class _Matcher:
         return fitting[0], level
 
     def new_case(self, row: Row, new: Index) -> Candidate:
-        typed, patient = row
+        typed = row.typed
         stem = split_name(typed)[0]
         names = [typed if self._layout.match is Match.NAME else case_name(typed)]
         if names[0] == stem != typed and len(parts(typed)) > 1 and not chexpert_patient(typed):
@@ -174,16 +203,18 @@ class _Matcher:
             return fold(name) not in self._index.by_name and fold(name) not in new.by_name
 
         name = next(filter(is_free, names), None) or next(filter(is_free, free_names(names[-1])))
-        new.add(made := Candidate(None, name, patient, False, [] if name == typed else [typed]))
+        new.add(
+            made := Candidate(None, name, row.patient, False, [] if name == typed else [typed], row.sha256)
+        )
         return made
 
     def namesake_with_image(self, row: Row) -> str:
-        found = self._index.namesakes(fold(split_name(row[0])[0]), any_zeros=False)
+        found = self._index.namesakes(fold(split_name(row.typed)[0]), any_zeros=False)
         return next((str(paths.parse(known[0])) for case, known in found.items() if case.has_image), "")
 
     def _fits(self, index: Index, typed: str) -> dict[Candidate, Fit]:
         named = index.by_name.get(fold(typed))
-        if self._layout.match is Match.NAME or (named and (self._by_name or len(parts(typed)) > 1)):
+        if self._layout.match is Match.NAME or (named and (self.by_name or len(parts(typed)) > 1)):
             return {named: Fit.EXACTLY} if named else {}
         stem = fold(split_name(typed)[0])
         any_zeros = not named and self._numbers[without_zeros(stem)] == 1
@@ -206,7 +237,7 @@ class _Matcher:
         return max(fits) if candidate.has_image else min(fits)
 
     def _of_patient(self, row: Row, fits: dict[Candidate, Fit]) -> dict[Candidate, Fit]:
-        typed, patient = row
+        typed, patient = row.typed, row.patient
         if same := {case: fit for case, fit in fits.items() if patients.same_id(case.patient, patient)}:
             return same
         replacing = self._layout.replace_patients
@@ -218,7 +249,10 @@ class _Matcher:
         if possible:
             return possible
         if not next(iter(fits)).key:
-            raise Unclear(row, f'another row gives "{typed}" another patient')
+            raise Unclear(
+                row,
+                f'another row gives "{typed}" another patient. If they are two images, import those first',
+            )
         raise Unclear(
             row,
             f'the "{typed}" that is here belongs to another patient. If the table means another image, import that '

@@ -37,8 +37,9 @@ class Merged:
         ]
         notes = [*self.salvage, *labels]
         if self.taken.refused:
+            refused = count(self.taken.refused, "answer")
             notes.append(
-                f"Left out {count(self.taken.refused, 'answer')}: a work package brings only its reader's reads."
+                f"Left out {refused}: a work package brings only its reader's reads of this project's cases."
             )
         if self.taken.erased:
             notes.append(f"Left out {count(self.taken.erased, 'case')} of patients who were erased here.")
@@ -112,6 +113,6 @@ def _merge(project: Project, other: Path, preview: bool) -> Merged:
         conflicts = [case.name for case in cases.load(tx, taken.touched) if case.conflict]
         merged = Merged(taken, conflicts, salvage=tuple(database.notes))
         if preview:
-            changed = changes.summary(changes.load(project, tx, mark))
+            changed = changes.summary(changes.load(tx, mark))
             raise _Foreseen(replace(merged, changed=changed and f"After it: {changed}", preview=True))
         return merged

@@ -19,7 +19,7 @@ from hdm_desktop.store import accounts, backups, drives, readers, settings, sqli
 from hdm_desktop.store.changes import last as last_change
 from hdm_desktop.store.database import Database, Tx
 from hdm_desktop.store.local import LocalDatabase, ProjectStore, unusable
-from hdm_desktop.workflow import changes, pointing, purging, relabelling, upkeep, vacating
+from hdm_desktop.workflow import backing_up, changes, pointing, purging, relabelling, upkeep, vacating
 from hdm_desktop.workflow.project import (
     COPIES,
     SERVER_FILE,
@@ -149,6 +149,8 @@ def rename_label(project: Project, old: str, new: str) -> Project:
     """
     new = " ".join(new.split())
     labels = list(map(fold_label, project.task.labels))
+    if fold_label(old) not in labels:
+        backing_up.before(project, "renaming")
     with project.writing() as tx:
         if fold_label(old) in labels:
             old = project.task.label(old)
@@ -166,9 +168,11 @@ def rename_label(project: Project, old: str, new: str) -> Project:
     return open_project(project.folder, project.actor)
 
 
-def retired_labels(project: Project) -> list[str]:
+def retired_labels(project: Project) -> dict[str, list[str]]:
+    """Each with the labels that may have taken its place."""
     with project.reading() as tx:
-        return list(relabelling.retired(tx, project.task))
+        retired = relabelling.retired(tx, project.task)
+        return {name: relabelling.successors(tx, project.task, key) for name, key in retired.items()}
 
 
 def options(project: Project) -> Options:

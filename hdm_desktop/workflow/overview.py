@@ -137,7 +137,7 @@ def overview(project: Project) -> Overview:
             adjudications_needed=round(stuck * len(open_)) + actions[Action.ADJUDICATE],
             no_image=sum(route.case in unseen for route in open_),
             unreadable=derived.count_unanswered(tx),
-            changes=changes.load(project, tx),
+            changes=changes.load(tx),
         )
 
 
@@ -153,5 +153,7 @@ def _forecast(ledger: Ledger) -> tuple[float, float]:
     )
     if state.project.task.routing is Routing.GREEDY:
         reads = assessment.allowed.sum(axis=1)
-    reads = np.where(ledger.audit, np.maximum(state.reads_to_agree - assessment.reads, 1), reads)
+    reads = np.where(
+        ledger.audit, np.maximum(state.reads_to_agree - assessment.reads, 1), np.maximum(reads, 1)
+    )
     return float(reads.mean()), float(stuck.mean())

@@ -100,7 +100,7 @@ class Project:
         """Stored choices of labels as (N, L). Labels that the task no longer lists are left out."""
         place: dict[str, int] = {}
         rows = [place.setdefault(text, len(place)) for text in packed]
-        distinct = [[key in keys for key in self.label_keys] for keys in map(self._keys, place)]
+        distinct = [[key in keys for key in self.label_keys] for keys in map(self.stored_keys, place)]
         masks: Bools = np.array(distinct, bool).reshape(len(place), len(self.label_keys))[rows]
         return masks
 
@@ -118,15 +118,16 @@ class Project:
 
         @cache
         def is_outdated(asked: str, present: str) -> bool:
-            if asked and not labels & self._keys(asked):
+            if asked and not labels & self.stored_keys(asked):
                 return True
-            return bool(self._keys(present) - labels) and (
-                self.task.single or bool(labels - self._keys(asked))
+            return bool(self.stored_keys(present) - labels) and (
+                self.task.single or bool(labels - self.stored_keys(asked))
             )
 
         return np.array([is_outdated(row.asked, row.present) for row in rows], bool)
 
-    def _keys(self, packed: str) -> set[int]:
+    def stored_keys(self, packed: str) -> set[int]:
+        """The labels of a stored choice, retired ones included."""
         return {self.label_aliases.get(key, key) for key in sql.unpack(packed)}
 
     @contextmanager

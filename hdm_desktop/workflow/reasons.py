@@ -81,11 +81,18 @@ def _standing(ledger: Ledger, assessment: Assessment, row: int, labels: list[str
         case Why.OUTVOTED:
             return f"Most of this case's readers rejected the likeliest answer on {named}."
         case Why.UNPROVEN:
-            return "This rests on one reader, who has too little checked reading yet to settle a case alone."
+            return (
+                "The likeliest answer rests on one reader, who is not yet proven enough to settle it alone."
+            )
         case Rule.RETIRED_LABEL:
-            return "The answer on this case names a label that the task no longer has."
+            return (
+                "An answer on this case names a label that the task no longer has. If that only changed its name, "
+                "use Project > Rename a label."
+            )
         case Rule.CONFLICT:
             return "An import or a merge brought an answer that contradicts one that was here. Both are kept."
+        case Rule.OWN_READ | Rule.SECOND_LOOK if ledger.state.project.package_of:
+            return "Your read is signed. The lead's project decides the case once this package is merged."
         case Rule.OWN_READ:
             return "The only reader's answer stands."
         case Rule.SECOND_LOOK:

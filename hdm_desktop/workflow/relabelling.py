@@ -3,7 +3,7 @@
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.task import Task
 from hdm_desktop.domain.words import fold_label, listing
-from hdm_desktop.store import settings
+from hdm_desktop.store import answers, settings, sql
 from hdm_desktop.store.database import Tx
 
 MIN_WORD = 5  # one letter is all the difference between short words, such as "Type A" and "Type B"
@@ -46,6 +46,16 @@ def retired(tx: Tx, task: Task) -> dict[str, int]:
     return {name: key for key, name in settings.label_names(tx).items() if fold_label(name) not in current}
 
 
+def successors(tx: Tx, task: Task, key: int) -> list[str]:
+    """The task's labels that could be this retired one under another name: nobody was asked about both."""
+    aliases, beside = settings.label_aliases(tx), set[int]()
+    for packed in answers.label_sets_asked(tx):
+        if key in (asked := {aliases.get(label, label) for label in sql.unpack(packed)}):
+            beside |= asked
+    keys = settings.label_keys(tx, task.labels)
+    return [label for label, own in zip(task.labels, keys, strict=True) if own not in beside]
+
+
 def continue_retired(tx: Tx, actor: str, task: Task, old: str, new: str) -> None:
     """The task's label `new` is the retired label `old` under another name. It gets the answers of both."""
     key = next((key for name, key in retired(tx, task).items() if fold_label(name) == fold_label(old)), None)
@@ -54,6 +64,11 @@ def continue_retired(tx: Tx, actor: str, task: Task, old: str, new: str) -> None
     if key is None or fold_label(new) not in map(fold_label, task.labels):
         raise HdmError(f'"{old}" is retired. Put it back in the task, or name the label that took its place.')
     new = task.label(new)
+    if new not in successors(tx, task, key):
+        raise HdmError(
+            f'"{old}" and "{new}" were answered side by side, so they are two labels, and one cannot get the '
+            "other's reads."
+        )
     settings.make_alias(tx, settings.label_keys(tx, [new])[0], key)
     rename(tx, actor, key, old, new)
 

@@ -92,6 +92,11 @@ def _default_backups(store: Path) -> list[Path]:
 def _go_back(store: Path, backup: Path, scratch: Path, current: Project | None) -> str:
     with closing(salvaging.open_copy(backup, scratch)) as copy, copy.writing() as tx:
         if current:
+            facts = settings.load(tx)
+            if (facts["id"], facts.get("package", "")) != (current.id, current.package_of):
+                raise HdmError(
+                    f"{backup} is no backup of this project. Restore it into a new folder, or merge it."
+                )
             _repeat_erasures(tx, current.database)
         else:
             _repeat_erasures_of_backups(tx, store, backup, scratch)
@@ -104,7 +109,7 @@ def _go_back(store: Path, backup: Path, scratch: Path, current: Project | None) 
         )
         prompts = settings.load(tx).get("prompts")  # a server keeps them in the store
         told = [f"Restored {backup.name}, with {count(mending.count_reads(tx), 'read')}.", *copy.notes]
-        told += filter(None, [summary(load_changes(restored, tx, mark))])
+        told += filter(None, [summary(load_changes(tx, mark))])
     if current:
         kept = backups.make(store, "before-restore")
         told.append(f"What the project held is kept in {kept}; merging that brings its reads back.")

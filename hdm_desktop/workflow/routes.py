@@ -42,13 +42,11 @@ def save_routes(ledger: Ledger) -> None:
 
 
 def _note_changes(now: Assessment, decisions: list[derived.DecisionRow]) -> None:
-    ledger, project = now.ledger, now.ledger.state.project
+    ledger = now.ledger
     settled, found = changes.settled(ledger.state.tx, ledger.only), []
     for row, (was, other) in zip(ledger.rows(list(settled)).tolist(), settled.values(), strict=True):
         new = decisions[row]
-        holds = now.actions[row] is Action.SETTLED and new.decision is not None and new.other == other
-        if holds and new.decision != was:  # retiring a label changes an answer's stored form alone
-            holds = new.decision == project.pack(project.unpack([was])[0])
+        holds = now.actions[row] is Action.SETTLED and (new.decision, new.other) == (was, other)
         if not holds:
             found.append(changes.ChangeRow(new.case, was, other, reason(ledger, now, row)))
     changes.add(ledger.state.tx, found)

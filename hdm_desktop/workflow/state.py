@@ -55,6 +55,11 @@ class State:
         """The actor, if they are known as a reader."""
         return next((r for r in self.readers if fold(r.name) == fold(self.project.actor)), None)
 
+    @cached_property
+    def retired_labels(self) -> dict[int, str]:
+        names = settings.label_names(self.tx)
+        return {key: name for key, name in names.items() if key not in self.project.label_keys}
+
     def reader_rows(self, keys: list[int]) -> Ints:
         return np.searchsorted([reader.key for reader in self.readers], keys)
 

@@ -11,6 +11,7 @@ import numpy as np
 from hdm_desktop.decide.arrays import Bools, Ints, answered
 from hdm_desktop.domain.advice import Action
 from hdm_desktop.domain.exports import Scope, Table
+from hdm_desktop.domain.layout import HASH
 from hdm_desktop.domain.records import SOME_OTHER_FINDING, Answer, SignedRead
 from hdm_desktop.domain.task import Task
 from hdm_desktop.exchange.tables import NOT_ASKED
@@ -28,6 +29,11 @@ def table(ledger: Ledger, kind: str, scope: Scope, decisions: Assessment | None)
     """Decisions are those of settled cases, unless the scope is `everything`."""
     first = ["case", "patient"] if scope.patients else ["case"]
     own, source = _decisions(decisions, scope) if decisions else KINDS[kind](ledger, scope)
+    if kind in ("reads", "references") and not scope.opaque and cases.has_namesakes(ledger.state.tx):
+        # In another project the namesakes may be numbered otherwise.
+        hashes = _hashes(ledger)
+        own = [*own, HASH]
+        source = ((row, [*cells, hashes.get(ledger.cases[row or 0].key, "")]) for row, cells in source)
     names = [list(name)[: len(first)] for name in identities(ledger, scope)]
     return Table(
         [*first, *own],
@@ -65,6 +71,13 @@ def of_reader(ledger: Ledger, places: Ints, scope: Scope) -> Ints:
     row = ledger.state.reader_rows([team.find(ledger.state.tx, scope.reader).key])[0]
     chosen: Ints = places[ledger.history.reader[places] == row]
     return chosen
+
+
+def _hashes(ledger: Ledger) -> dict[int, str]:
+    """Of each case's scored image."""
+    return {
+        row.case: row.file.sha256 for row in cases.load_images(ledger.state.tx, ledger.only) if row.scored
+    }
 
 
 def _label_header(task: Task) -> list[str]:
@@ -124,11 +137,7 @@ def _decisions(found: Assessment, scope: Scope) -> tuple[list[str], Rows]:
     aided, model = votes.per_case(votes.aided, len(ledger.cases)), state.model("scorer")
     used = ledger.opinions.has_set & ~referenced & ~np.isin(found.standing.why, OWN_WORD)
     source = f"{Path(model.source).name}@{model.revision[:12]}" if model else ""
-    digests = (
-        {}
-        if scope.opaque
-        else {r.case: r.file.sha256 for r in cases.load_images(state.tx, ledger.only) if r.scored}
-    )
+    digests = {} if scope.opaque else _hashes(ledger)
 
     def cells(row: int) -> list[object]:
         basis = " and ".join(["reads"] * bool(readers[row]) + ["model"] * bool(used[row]))
@@ -146,7 +155,7 @@ def _decisions(found: Assessment, scope: Scope) -> tuple[list[str], Rows]:
         ]
 
     header = [*_label_header(task), "action", "probability", *(f"p({label})" for label in task.labels)]
-    header += ["basis", "read by", "aided reads", "model", "image sha256", "other finding"]
+    header += ["basis", "read by", "aided reads", "model", HASH, "other finding"]
     return header, ((row, cells(row)) for row in np.flatnonzero(exported(found, scope)).tolist())
 
 
@@ -157,9 +166,9 @@ def _changes(ledger: Ledger, scope: Scope) -> tuple[list[str], Rows]:
         return str(replace(answer, other=other_finding(answer.other, scope))) if answer else "reopened"
 
     row = {case.key: at for at, case in enumerate(ledger.cases)}
-    return ["time", "was", "now", "reason"], (
-        (row[change.key], [change.at, in_words(change.was), in_words(change.now), change.reason])
-        for change in changes.load(ledger.state.project, ledger.state.tx)
+    return ["was", "until", "reason", "now"], (
+        (row[change.key], [in_words(change.was), change.at, change.reason, in_words(change.now)])
+        for change in changes.load(ledger.state.tx)
         if change.key in row
     )
 

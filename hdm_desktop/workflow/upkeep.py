@@ -9,7 +9,7 @@ import numpy as np
 from hdm_desktop.decide.arrays import as_questions, one_hot, question_shape
 from hdm_desktop.decide.fusion import fit_copying
 from hdm_desktop.decide.profiles import Basis, Judge, fit_judge
-from hdm_desktop.domain.records import Reader
+from hdm_desktop.domain.records import Origin, Reader
 from hdm_desktop.domain.task import Routing
 from hdm_desktop.store import answers, cases, derived, pairs, pending, settings
 from hdm_desktop.store.database import Tx
@@ -165,7 +165,12 @@ def _refit(ledger: Ledger, drawing: bool) -> None:
 
     ledger = ledger.afresh(state)
     votes, model = ledger.history[ledger.counted[~ledger.set_aside[ledger.counted]]], ledger.opinions.model
-    judge = fit_judge(votes, ledger.truth, ledger.opinions.beliefs, len(counts), task.single, bool(state.fit))
+    known = ledger.truth
+    if state.references_unlike:  # their prevalence is not the project's
+        known = np.where(
+            np.array([origin == Origin.IMPORTED for origin in ledger.origins], bool)[:, None], -1, known
+        )
+    judge = fit_judge(votes, known, ledger.opinions.beliefs, len(counts), task.single, bool(state.fit))
     truth = np.where(ledger.truth[..., None] >= 0, one_hot(ledger.truth, classes), model)
     copying = fit_copying(model, truth, judge.confusion, ledger.votes[~ledger.set_aside[ledger.latest]])
     state.team = replace(state.team, judge=replace(judge, confusion=judge.confusion[:-1]))

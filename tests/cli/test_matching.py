@@ -239,3 +239,30 @@ def test_a_cases_score_does_not_depend_on_the_cases_asked_with_it(new):
     hdm("sign", project, "a", "--label", "Nodule", "--unaided")
     hdm("sign", project, "a", "--label", "Nodule", "--unaided", "--reader", "bo")
     assert "sound" in hdm("check", project)
+
+
+@pytest.mark.parametrize("table_first", [False, True])
+@pytest.mark.parametrize("what", ["references", "decisions"])
+def test_an_export_finds_its_images_in_a_project_that_numbered_them_otherwise(new, data, what, table_first):
+    source, other, out = new(), new(name="other"), data.with_name("out.csv")
+    hdm("import", "images", source, data / "test"), hdm("import", "images", source, data / "train")
+    hdm(
+        "import",
+        "references",
+        source,
+        table(source, "path,label\ntest/0001.png,Nodule\ntrain/0001.png,Effusion\n"),
+    )
+    hdm("export", what, source, out)
+    steps = [("images", other, data / "train"), ("images", other, data / "test"), ("references", other, out)]
+    for step in steps[::-1] if table_first else steps:
+        hdm("import", *step)
+    assert labels_by_file(other, data) == {"test/0001.png": ["Nodule"], "train/0001.png": ["Effusion"]}
+
+
+def test_matching_by_stem_mends_an_import_that_waited_for_another_ending(new, tmp_path):
+    project = new()
+    hdm("import", "images", project, png(tmp_path / "data" / "c1.png"))
+    rows = table(project, "case,label\nc1.jpg,Nodule\n")
+    hdm("import", "references", project, rows), hdm("import", "references", project, rows, "--match", "stem")
+    hdm("import", "references", project, table(project, "case,label\nc1~2,not asked\n"))
+    assert [row["case"] for row in exported(project, "decisions")] == ["c1"]

@@ -156,7 +156,9 @@ def test_a_label_renamed_past_recognition_reopens_its_cases_until_hdm_label_join
     assert 'hdm label PROJECT "Effusion" "Fluid"' in hdm("status", project)
     assert standing(project)[0] == "adjudicate"
     hdm("import", "reads", project, table(project, "case,reader,label\nb,lead,Fluid\n"))
+    assert "side by side" in refused("label", project, "Effusion", "Nodule")
     hdm("label", project, "Effusion", "Fluid")
+    assert list((project / "backups").glob("*before-renaming*"))
     assert [standing(project, case) for case in "ab"] == [("settled", ["Fluid"])] * 2
 
 
@@ -236,3 +238,30 @@ def test_an_empty_coco_file_is_not_said_to_hold_cases(new, tmp_path):
     import_row(project, "references", "Nodule")
     status, said, _ = run("export", "decisions", project, tmp_path / "boxes.json")
     assert (status, said.startswith("Wrote 0 cases"), "1 case with no image" in said) == (0, True, True)
+
+
+def test_a_row_in_which_nothing_is_asked_takes_an_import_back(project):
+    import_row(project, "references", "Nodule")
+    assert "1 settled case reopened" in import_row(project, "references", "not asked")
+    assert standing(project) == ("defer", None)
+
+
+@pytest.mark.parametrize("what", ["reads", "references"])
+def test_retiring_a_label_makes_no_case_normal(project, what):
+    import_row(project, what, "Nodule")
+    edit_task(project, '"Nodule", ', "")
+    assert "best answer: Nodule (retired)" in hdm("advise", project, "a")
+
+
+def test_with_no_model_the_best_guess_is_never_against_every_reader(new):
+    project = new()
+    rows = "c1,Ana,Effusion\nc1,Bo,Effusion\nc2,Ana,No finding\nc2,Bo,No finding\nc5,Ana,Nodule\nc5,Bo,Effusion\n"
+    hdm("import", "reads", project, table(project, f"case,reader,label\n{rows}"))
+    assert standing(project, "c1")[1] == ["Effusion"]
+
+
+def test_restoring_refuses_another_projects_backup_and_a_work_package(new, project, tmp_path):
+    hdm("backup", new(CELLS, "other"), "--to", tmp_path / "other.sqlite")
+    hdm("reader", project, "ana"), hdm("package", project, "ana", tmp_path / "package")
+    for wrong in (tmp_path / "other.sqlite", tmp_path / "package" / "store.sqlite"):
+        assert "no backup of this project" in refused("restore", project, wrong)

@@ -29,7 +29,17 @@ def build():
     Path("task.toml").write_text(f'name = "Old"\nkind = "multi-label"\nlabels = {labels}\naudit = 0\n')
     hdm("new", "project", "--task", "task.toml")
     known, truth = [f"k{number}" for number in range(120)], (rng.random((120, 3)) < 0.3).astype(int)
-    special = ["outvoted", "newcomer", "replaced", "overwritten", "gas", "agreed", "open1", "open2"]
+    special = [
+        "outvoted",
+        "newcomer",
+        "replaced",
+        "overwritten",
+        "gas",
+        "agreed",
+        "misplaced",
+        "open1",
+        "open2",
+    ]
     for folder, names in (("kept", special[:-1]), ("copied", special[-1:])):
         Path(folder).mkdir()
         for name in names:
@@ -61,6 +71,7 @@ def build():
     import_rows("references", ["case", "label"], [["replaced", "Effusion"]])
     hdm("sign", "project", "overwritten", "--label", "Nodule", "--reader", "ana", "--unaided")
     import_rows("reads", ["case", "reader", "label"], [["overwritten", "ana", "Effusion"]])
+    import_rows("references", ["case", "label"], [["elsewhere/misplaced.png", "Nodule"]])
     hdm("calibrate", "project")
     hdm("export", "decisions", "project", "decisions.csv")
     hdm("backup", "project", "--to", "backup.sqlite")

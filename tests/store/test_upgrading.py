@@ -13,6 +13,7 @@ import pytest
 
 from tests.command_line import advice, exported, hdm, table
 from tests.damage import query
+from tests.worlds import png
 
 RELEASES = {"0001": "e057703", "0002": "9306526"}
 OVERTURNED = {"outvoted", "newcomer", "replaced", "overwritten"}
@@ -100,3 +101,12 @@ def test_rows_still_find_images_that_were_kept_in_place_or_copied(old):
 def test_a_project_on_a_server_is_upgraded_by_its_owner(department, tmp_path):
     old = made_by(RELEASES["0002"], tmp_path, department.server.add_database())
     assert_upgraded(old / "project", old, hdm("readers", old / "project"))
+
+
+def test_importing_a_table_again_names_the_namesake_on_which_its_row_once_landed(old):
+    project = old / "project"
+    hdm("import", "images", project, png(old / "elsewhere" / "misplaced.png"))
+    said = hdm(
+        "import", "references", project, table(project, "path,label\nelsewhere/misplaced.png,Nodule\n")
+    )
+    assert "misplaced has the same file name and the same answer" in said

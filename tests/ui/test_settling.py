@@ -1,15 +1,18 @@
 """The Adjudicate page settles nothing unseen, and replaces no reference unasked."""
 
+from dataclasses import replace
+
 import pytest
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QInputDialog, QPushButton
 
 from hdm_desktop.domain.errors import HdmError
 from hdm_desktop.domain.records import Answer, Origin
+from hdm_desktop.exchange.task_file import write_task
 from hdm_desktop.ui.pages.adjudication import AdjudicationPage
-from hdm_desktop.workflow import adjudicating, advising
+from hdm_desktop.workflow import adjudicating, advising, opening
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
-from tests.ui.acts import MOMENT, question, reply, written
+from tests.ui.acts import MOMENT, command, question, reply, written
 from tests.worlds import CHEST, png
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -148,3 +151,54 @@ def test_a_review_keeps_its_ticks_when_the_store_changes(user, review):
     user.window.session.changed.emit()
     user.wait()
     assert review.form.answer().labels == ("Effusion", "Nodule")
+
+
+def test_a_conflict_with_a_confirmed_reference_is_settled_by_keeping_it(user, make, tmp_path, clock, settled):
+    project = disputed(make, tmp_path)
+    adjudicating.set_reference(
+        project, advising.find_case(project, "a"), Answer(("Nodule",)), Origin.CONFIRMED
+    )
+    worlds.add_references(project, ["a"], [[1, 0, 0]])
+    user.open(project)
+    page = user.go(AdjudicationPage)
+    user.window.session.changed.emit()
+    user.wait()
+    page.list.setCurrentRow([page.list.item(row).text() for row in range(2)].index("a"))
+    user.wait()
+    clock(MOMENT)
+    assert page.form.rows["Nodule"].figure.text() == "1 of 2"  # references are no votes
+    user.click(page.settle)
+    assert (question(user), len(settled)) == (None, 1)
+    assert "confirmed by CT" in user.window.notice.message.text()
+    user.click(page.copy_reference)
+    user.click(page.settle)
+    assert settled[1:] == [(Answer(("Nodule",)), Origin.ADJUDICATED)]
+    assert [name for _, name in adjudicating.disputes(project)] == ["b"]
+
+
+@pytest.fixture
+def relabelled(make, tmp_path):
+    """Effusion has become Fluid in task.toml."""
+    project = disputed(make, tmp_path)
+    write_task(project.folder / "task.toml", replace(CHEST, labels=("Fluid", *CHEST.labels[1:])))
+    return project
+
+
+def test_a_retired_label_is_shown_in_its_read_and_the_notice_of_it_outlasts_others(user, relabelled):
+    page = open_first(user, relabelled)
+    assert "Pneumothorax, Effusion (retired)" in written(page)
+    user.window.session.said.emit("Something else.", [])
+    assert "Rename a label" in user.window.notice.message.text()
+
+
+def test_enter_alone_never_gives_a_retired_labels_reads_to_another(user, relabelled, monkeypatch):
+    monkeypatch.setattr(QInputDialog, "getItem", lambda *given, **_: (given[3][0], True))
+    user.open(relabelled)
+    command(user, "rename_label")
+    assert 'Is "Fluid" only a new name for "Effusion"?' in question(user).text()
+    reply(user, go_on=False)
+    assert list(opening.retired_labels(user.window.session.project)) == ["Effusion"]
+    command(user, "rename_label")
+    reply(user, go_on=True)
+    user.wait()
+    assert not opening.retired_labels(user.window.session.project)

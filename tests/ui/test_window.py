@@ -32,6 +32,7 @@ from hdm_desktop.workflow import (
 )
 from hdm_desktop.workflow.importing_images import import_images
 from tests import worlds
+from tests.ui.acts import enter_in
 from tests.worlds import CELLS, CHEST, png
 
 
@@ -279,6 +280,8 @@ def test_a_table_is_previewed_mapped_and_then_imported(user, make):
     dialog = user.window.findChild(ImportDialog)
     assert not dialog.ok.isEnabled()
     user.choose(dialog.choices["Slide"], "case")
+    enter_in(user, dialog)  # as from a doubled Enter in the file chooser
+    assert dialog.isVisible()
     user.click(dialog.ok)
     assert worlds.advice(project, "a").decision.labels == ("red",)
 

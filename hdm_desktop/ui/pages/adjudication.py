@@ -51,20 +51,21 @@ class AdjudicationPage(Page):
         for row in self.form.rows.values():
             row.expander.hide()
         self.form.note.hide()
-        answer = w.scrolling(
+        self.copy_reference = w.button("Tick what the reference has", self._copy_reference, "flat")
+        self._answers = w.scrolling(
             w.column(
                 w.text("The reads", "heading"),
                 self.reads,
                 self.note,
+                w.row(self.copy_reference, w.STRETCH),
                 self.form,
-                self.confirmed,
                 w.STRETCH,
                 margin=12,
             )
         )
         buttons = w.row(self.unreadable, (self.settle, 1))
-        foot = w.column(self.gate, self.no_finding, buttons, margin=12, spacing=6)
-        self._side = w.frame(w.column((answer, 1), foot, spacing=0), "side")
+        foot = w.column(self.gate, self.no_finding, self.confirmed, buttons, margin=12, spacing=6)
+        self._side = w.frame(w.column((self._answers, 1), foot, spacing=0), "side")
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         for part in (
             w.frame(w.column(w.row(self._count, margin=10), self.list, spacing=0), "side"),
@@ -140,6 +141,7 @@ class AdjudicationPage(Page):
 
     def _show(self, dispute: adjudicating.Dispute) -> None:
         self.dispute, reads = dispute, dispute.reads
+        voting = [read.answer for read in reads if read.votes]
         ticked = [label for label in self.form.rows if any(label in read.answer.labels for read in reads)]
         while old := self.reads.takeAt(0):
             if widget := old.widget():
@@ -147,37 +149,33 @@ class AdjudicationPage(Page):
         for row, read in enumerate(reads):
             note = f"\nNote: {read.answer.note}" * bool(read.answer.note)
             cells = (
-                w.text(read.reader, "muted"),
+                w.text(read.who, "muted"),
                 w.text(f"{read.answer}{note}"),
-                w.text("aided" if read.aided else "unaided", "small"),
+                w.text(read.remark, "small"),
             )
             for column, cell in enumerate(cells):
                 self.reads.addWidget(cell, row, column, Qt.AlignmentFlag.AlignTop)
         for label, form_row in self.form.rows.items():
-            votes = sum(label in read.answer.labels for read in reads)
-            form_row.figure.setText(f"{votes} of {len(reads)}" * bool(votes))
-        notes = [dispute.reason]
-        if dispute.audit:
-            notes.append("An audit case: it is settled without the model.")
-        if dispute.best_guess and not dispute.reference:
-            notes.append(f"Best guess: {dispute.best_guess} ({percent(dispute.best_guess.probability)}).")
-        if dispute.kept is not None:
-            notes.append(
-                f"Greedy selection would keep {listing(dispute.kept, most=8) or 'none of these readers'}."
-            )
-        if dispute.reference:
-            notes.append(f"The reference is: {dispute.reference}.")
-        w.say(self.note, "\n".join(notes))
+            votes = sum(label in answer.labels for answer in voting)
+            form_row.figure.setText(f"{votes} of {len(voting)}" * bool(votes))
+        w.say(self.note, _notes(dispute))
+        self.copy_reference.setVisible(bool(dispute.reference) and not self._review)
+        self._answers.verticalScrollBar().setValue(0)
         self.confirmed.setChecked(False)
         self.no_finding.setChecked(False)
         self.form.set_answer(self._start)
-        self.form.arrange("Ticked by a reader" * bool(ticked), ticked, "")
+        self.form.arrange("In an answer above" * bool(ticked), ticked, "")
         self.viewer.show_case(dispute.name, dispute.images)
         self.viewer.show_boxes(
-            [replace(b, label=f"{r.reader}: {b.label}") for r in reads for b in r.answer.boxes]
+            [replace(b, label=f"{r.who}: {b.label}") for r in reads for b in r.answer.boxes]
         )
         self._side.show()
         self._update()
+
+    def _copy_reference(self) -> None:
+        if self.dispute and self.dispute.reference:
+            self.form.set_answer(self.dispute.reference)
+            self._update()
 
     @property
     def _reviewed(self) -> Answer | None:
@@ -229,8 +227,12 @@ class AdjudicationPage(Page):
         settle = partial(
             self._settle, dispute.key, answer, Origin.CONFIRMED if confirmed else Origin.ADJUDICATED
         )
-        if dispute.reference and _differ(answer, dispute.reference):
-            words = f"Replace the reference of {dispute.name}?\n\nIt is: {dispute.reference}\nIt would be: {answer}"
+        reference = dispute.reference
+        if reference and dispute.confirmed and not confirmed and set(answer.labels) != set(reference.labels):
+            words = f"The reference ({reference}) is confirmed by CT or pathology."
+            self.session.said.emit("", [f"{words} Only another confirmed answer can replace it."])
+        elif reference and _differ(answer, reference):
+            words = f"Replace the reference of {dispute.name}?\n\nIt is: {reference}\nIt would be: {answer}"
             self._question.ask("Replace the reference?", words, "Keep the reference", "Replace it", settle)
         elif answer.outcome is Outcome.UNREADABLE:
             self._question.ask_to_discard(self._answer(), answer.outcome, "settle", settle)
@@ -260,6 +262,23 @@ class AdjudicationPage(Page):
         self.session.jobs.run(
             Lane.SAVE, lambda _: adjudicating.set_reference(project, key, answer, origin), done, failed
         )
+
+
+def _notes(dispute: adjudicating.Dispute) -> str:
+    notes = [dispute.reason]
+    if dispute.audit:
+        notes.append("An audit case: it is settled without the model.")
+    if dispute.best_guess and not dispute.reference:
+        notes.append(f"Best guess: {dispute.best_guess} ({percent(dispute.best_guess.probability)}).")
+    if dispute.kept is not None:
+        kept = listing(dispute.kept, most=8) or "none of these readers"
+        notes.append(f"Going by their records, greedy selection would follow {kept}.")
+    if dispute.reference:
+        notes.append(f"The reference is: {dispute.reference}.")
+    for change in dispute.earlier:
+        reason = f" {change.reason}" if change.reason != dispute.reason else ""
+        notes.append(f"It was once settled as: {change.was}.{reason}")
+    return "\n".join(notes)
 
 
 def _differ(one: Answer, other: Answer) -> bool:

@@ -200,7 +200,8 @@ class Signer(QObject):
             outlook = f" {headline(advice, view.alone)}. {advice.route.reason}" if advice else ""
             if view.blind and not stayed:  # advice that is shown must be on record as shown
                 back = next(iter(self._session.keys.get("amend", [])), "Case > Back to the case signed last")
-                outlook = f" {back} shows its advice."
+                awaited = view.audit and view.alone and read.answer.outcome is Outcome.UNSURE
+                outlook = " It stays blind until you answer it." if awaited else f" {back} shows its advice."
             self._session.remarked.emit(f"Signed {view.name}.{outlook}")
         self.list_changed.emit()
         self.signed += 1

@@ -60,9 +60,23 @@ def upgrade() -> None:
         "SELECT \"case\" FROM reference_answers WHERE supersedes <> '' "
         "UNION SELECT \"case\" FROM reads WHERE supersedes <> '' AND origin = 'imported')"
     )
+    _note_answers_so_far()
     op.execute("DELETE FROM fits WHERE name = 'team'")
     # A row with no case stands for the whole project. A new store has none yet.
     op.execute("INSERT INTO pending (\"case\") SELECT CAST(NULL AS INTEGER) FROM settings WHERE name = 'id'")
+
+
+def _note_answers_so_far() -> None:
+    """The imported ones among them were matched to images by file name alone."""
+    store = op.get_bind()
+    last = [
+        store.scalar(sa.text(f"SELECT max(key) FROM {table}")) or 0
+        for table in ("reads", "reference_answers")
+    ]
+    if any(last):
+        settings = sa.table("settings", sa.column("name"), sa.column("value", sa.JSON))
+        value = {"reads": last[0], "references": last[1]}
+        store.execute(settings.insert().values(name="matched_by_name", value=value))
 
 
 def _find_logits() -> None:
