@@ -14,7 +14,7 @@ from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from benchmarks import datasets
 from benchmarks.report import arguments, mean, seconds, table
-from hdm_desktop.decide import evidence, sets
+from hdm_desktop.decide import evidence, sampling, sets
 from hdm_desktop.decide.arrays import Bools, Floats, Ints, patient_weights
 from hdm_desktop.decide.calibration import Scored
 from hdm_desktop.domain.task import SetMethod
@@ -235,8 +235,25 @@ def scope(data: Path, splits: int) -> None:
     )
 
 
+def fair_sample(data: Path, splits: int) -> None:
+    """How often references are taken for unlike the other cases: random ones, and those with a finding."""
+    rows = []
+    for name in ("chexpert", "chexpert-five", "imagenet16h", "cifar10h"):
+        dataset, found = datasets.load(data, name), defaultdict(list)
+        scores, patients = dataset.sample.outputs, dataset.sample.patients
+        present = dataset.sample.ticks == 1
+        commonest = present[:, present.sum(axis=0).argmax()]
+        for seed in range(10 * splits):
+            known = dataset.split(seed, (0.1, 0.3, 0.5, 0.7)[seed % 4])
+            found["random"].append(sampling.unlike(scores, known, patients))
+            if seed < splits:
+                found["one label"].append(sampling.unlike(scores, known & commonest, patients))
+        rows.append([name, *(f"{np.mean(alarms):.1%}" for alarms in found.values())])
+    table("References taken for unlike the rest", ["Data", "Random patients", "All with one label"], rows)
+
+
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (coverage, false_flags, published, speed, scope)}
+    PARTS = {part.__name__: part for part in (coverage, false_flags, published, speed, scope, fair_sample)}
     chosen = arguments(__doc__, PARTS, splits=100)
     for part in chosen.only:
         PARTS[part](chosen.data, chosen.splits)

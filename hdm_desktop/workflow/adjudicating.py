@@ -107,7 +107,7 @@ def _reads(ledger: Ledger, places: Ints) -> list[Side]:
         remark = "set aside" if set_aside else "aided" if read.aided else "unaided"
         if ledger.cases[0].conflict:  # one reader may have two
             remark = (
-                f"{ledger.reads[at].origin} {datetime.fromisoformat(read.at).astimezone():%Y-%m-%d %H:%M}"
+                f"{ledger.reads[at].origin}\n{datetime.fromisoformat(read.at).astimezone():%Y-%m-%d %H:%M}"
             )
         answer = replace(read.answer, labels=_labels(ledger, ledger.reads[at].present))
         sides.append(Side(read.reader, answer, remark, votes=not set_aside))

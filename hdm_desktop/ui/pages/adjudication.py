@@ -20,6 +20,7 @@ from hdm_desktop.ui.reading.viewer import Viewer
 from hdm_desktop.ui.session import Session
 from hdm_desktop.workflow import adjudicating
 
+MOST_EARLIER = 3
 IF_FAILED = "Otherwise settle the case as unreadable."
 IF_ABSENT = "Import a file that bears the case's name, or settle it from the reads by choosing its labels."
 
@@ -51,7 +52,7 @@ class AdjudicationPage(Page):
         for row in self.form.rows.values():
             row.expander.hide()
         self.form.note.hide()
-        self.copy_reference = w.button("Tick what the reference has", self._copy_reference, "flat")
+        self.copy_reference = w.button("Tick what the reference has", self._copy_reference)
         self._answers = w.scrolling(
             w.column(
                 w.text("The reads", "heading"),
@@ -275,9 +276,9 @@ def _notes(dispute: adjudicating.Dispute) -> str:
         notes.append(f"Going by their records, greedy selection would follow {kept}.")
     if dispute.reference:
         notes.append(f"The reference is: {dispute.reference}.")
-    for change in dispute.earlier:
-        reason = f" {change.reason}" if change.reason != dispute.reason else ""
-        notes.append(f"It was once settled as: {change.was}.{reason}")
+    for change in dispute.earlier[-MOST_EARLIER:]:
+        reason = f" Why it changed: {change.reason}" if change.reason != dispute.reason else ""
+        notes.append(f"Once settled as: {change.was}.{reason}")
     return "\n".join(notes)
 
 
