@@ -14,6 +14,7 @@ from hdm_desktop.decide.votes import Votes
 MIN_COMPARED, MIN_SURPLUS, MIN_KAPPA, MIN_Z = 10, 5, 0.1, 3
 MIN_RUN = 12
 RUN_CHANCE, MISSING_CHANCE, CLEARING_CHANCE = 1e-6, 1e-4, 1e-3
+FIRST_RUN_CHANCE = 1e-3  # a reader has only one first run, and so one occasion for a false alarm
 MIN_NOTICED = 0.25  # of the cases on which others find something, the share on which any reader does too
 STRETCH, MIN_HASTY = 10, 8
 
@@ -47,13 +48,14 @@ def proven(votes: Votes, references: Ints, readers: int, classes: int) -> Bools:
     return shown
 
 
-def run_limit(abnormal: float, answers: float) -> int:
+def run_limit(abnormal: float, answers: float, has_ticked: bool = True) -> int:
     """How many blank reads in a row are not chance, where `abnormal` of the others' `answers` have a finding.
 
     The share is taken two standard errors low, so that a few early findings accuse nobody.
     """
     share = max(abnormal - 2 * math.sqrt(abnormal * (1 - abnormal / max(answers, 1))), 0) / (answers + 2)
-    length = math.log(RUN_CHANCE) / math.log1p(-share) if share else math.inf
+    chance = RUN_CHANCE if has_ticked else FIRST_RUN_CHANCE
+    length = math.log(chance) / math.log1p(-share) if share else math.inf
     return int(min(max(MIN_RUN, length + 1), 10**9))
 
 

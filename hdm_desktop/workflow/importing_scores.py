@@ -19,6 +19,7 @@ from hdm_desktop.workflow.matching import Candidate
 from hdm_desktop.workflow.project import Project
 
 ROUNDING = 1e-4
+LAST_BITS = 3e-7  # of a float32, which dividing a percentage by 100 may change
 MIN_TELLING = 20  # fewer logits than this may all lie between 0 and 1 by chance
 
 
@@ -48,7 +49,9 @@ def plan_scores(
             if (vectors.setdefault(case, scores[row]) != scores[row]).any():
                 raise table.sheet.error(row, "case", "another of these tables gives this case other scores")
     old = dict(zip(*outputs.load_scores(tx, comparable, admission.keys), strict=True)) if comparable else {}
-    agrees = bool(comparable) and all((old[c.key] == row).all() for c, row in vectors.items() if c.key in old)
+    repeated = [case for case in vectors if case.key in old]
+    was, now = [old[case.key or 0] for case in repeated], [vectors[case] for case in repeated]
+    agrees = bool(comparable) and np.allclose(was, now, rtol=LAST_BITS, atol=0)
     if layout.extend and not agrees:
         raise HdmError(
             "These scores do not extend the active model: it is no such table, or they contradict it."

@@ -54,7 +54,7 @@ def vet(ledger: Ledger) -> Vetted:
             continue
         others = findings - abnormal[own].sum(), answering.sum() + len(known) - len(own)
         usual = min(others, (abnormal[own].sum(), len(own)), key=_share) if proven[row] else others
-        limit = trust.run_limit(*usual)
+        limit = trust.run_limit(*usual, has_ticked=bool(abnormal[own].any()))
         in_runs = np.zeros(len(own), bool)
         sequence = own[signed[own]]
         in_runs[signed[own]] = trust.blank_runs(

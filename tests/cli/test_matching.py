@@ -266,3 +266,10 @@ def test_matching_by_stem_mends_an_import_that_waited_for_another_ending(new, tm
     hdm("import", "references", project, rows), hdm("import", "references", project, rows, "--match", "stem")
     hdm("import", "references", project, table(project, "case,label\nc1~2,not asked\n"))
     assert [row["case"] for row in exported(project, "decisions")] == ["c1"]
+
+
+def test_the_same_scores_in_percent_are_the_same_model(new):
+    project, header = new(), "case,Effusion,Nodule,Pneumothorax\n"
+    hdm("import", "scores", project, table(project, f"{header}a,0.143,0.007,0.581\n"))
+    again = table(project, f"{header}a,14.3,0.7,58.1\n")
+    assert "Nothing new" in hdm("import", "scores", project, again, "--scale", "percent")

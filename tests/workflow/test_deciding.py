@@ -123,6 +123,17 @@ def test_a_reader_who_only_presses_enter_settles_nothing_and_is_pointed_out(make
 
 
 @pytest.mark.sqlite_only
+def test_a_newcomer_who_has_never_ticked_is_pointed_out_sooner_than_one_who_has(make):
+    project = make(CHEST)
+    made = worlds.calibrated(project, 1100, 1000, signal=0.5, prevalence=0.25)
+    sign(project, "eve", made.names[1000], "Effusion")
+    for reader, names in (("dee", made.names[1010:1023]), ("eve", made.names[1030:1043])):
+        for name in names:
+            sign(project, reader, name)
+    assert [warning.split()[0] for warning in overview.overview(project).warnings] == ["dee"]
+
+
+@pytest.mark.sqlite_only
 def test_a_trusted_reader_who_stops_looking_has_just_those_cases_read_again(make):
     project = make(CHEST)
     made = worlds.calibrated(project, 1100, 1000, signal=0.5, prevalence=0.25)
