@@ -42,6 +42,11 @@ def load_model(tx: Tx, key: int) -> Model:
     return Model(ModelKind(row.kind), row.source, row.revision, row.preprocessing, row.bits, classes)
 
 
+def load_models(tx: Tx) -> dict[int, Model]:
+    """Every model that the project has used, by key."""
+    return {key: load_model(tx, key) for key in tx.scalars(sa.select(models.c.key)).all()}
+
+
 def set_revision(tx: Tx, key: int, revision: str) -> None:
     tx.execute(models.update().filter_by(key=key).values(revision=revision))
 

@@ -1,5 +1,6 @@
 """Looking after a project from the window: backups, merging, work packages, renaming and erasing."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,12 +47,7 @@ def offer_restoring(window: "Window", damage: Damaged) -> None:
         f"{damage.problem}\n\nRestoring brings back all that can still be read, completed from the newest backup. "
         "The damaged file is kept."
     )
-    box = w.message_box(window, "Restore the project", words)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.addButton("Restore", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
-        lambda: window.restore(damage.folder)
-    )
-    box.open()
+    _confirm(window, "Restore the project", words, "Restore", lambda: window.restore(damage.folder))
 
 
 def check(window: "Window") -> None:
@@ -89,12 +85,7 @@ def merge_from(window: "Window", other: Path) -> None:
             return
         conflicts = f"{count(len(foreseen.conflicts), 'case')} ({listing(foreseen.conflicts)})"
         words = f"{foreseen}\n\nAnswers would conflict on {conflicts}. Both are kept, and go to adjudication."
-        box = w.message_box(window, "Merge", words)
-        box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-        box.addButton("Merge", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
-            lambda: session.perform("Merging", work, done)
-        )
-        box.open()
+        _confirm(window, "Merge", words, "Merge", lambda: session.perform("Merging", work, done))
 
     session.perform("Comparing", lambda project, _: merging.merge(project, other, preview=True), ask)
 
@@ -124,14 +115,8 @@ def _continue_retired(window: "Window", old: str, successors: list[str]) -> None
         question = "The label that took its place"
         new, chosen = QInputDialog.getItem(window, "Rename", question, successors, editable=False)
     if chosen:
-        box = w.message_box(
-            window, "Rename", f'Is "{new}" only a new name for "{old}"? It will get all its reads.'
-        )
-        box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-        box.addButton("Rename", QMessageBox.ButtonRole.AcceptRole).clicked.connect(
-            lambda: _rename(window, old, new)
-        )
-        box.open()
+        words = f'Is "{new}" only a new name for "{old}"? It will get all its reads.'
+        _confirm(window, "Rename", words, "Rename", lambda: _rename(window, old, new))
 
 
 def _rename(window: "Window", old: str, new: str) -> None:
@@ -177,9 +162,21 @@ def _ask_to_erase(window: "Window", erasure: erasing.Erasure) -> None:
         reopened.notices.append(f"Erased {count(len(erasure.keys), 'case')}.")
         return reopened
 
-    box = w.message_box(window, "Erase a patient", f"Erase this for good? It cannot be undone.\n\n{erasure}")
+    words = f"Erase this for good? It cannot be undone.\n\n{erasure}"
+    erase_now = partial(window.reopen, erase_and_reopen)
+    _confirm(window, "Erase a patient", words, "Erase", erase_now, QMessageBox.ButtonRole.DestructiveRole)
+
+
+def _confirm(
+    window: "Window",
+    title: str,
+    words: str,
+    verb: str,
+    then: Callable[[], object],
+    role: QMessageBox.ButtonRole = QMessageBox.ButtonRole.AcceptRole,
+) -> None:
+    """Enter cancels."""
+    box = w.message_box(window, title, words)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.addButton("Erase", QMessageBox.ButtonRole.DestructiveRole).clicked.connect(
-        lambda: window.reopen(erase_and_reopen)
-    )
+    box.addButton(verb, role).clicked.connect(lambda: then())
     box.open()

@@ -138,7 +138,8 @@ def _labels(ledger: Ledger, present: str) -> tuple[str, ...]:
 def _kept(ledger: Ledger) -> tuple[str, ...]:
     """Those kept on every label on which the readers differ."""
     state = ledger.state
-    votes = ledger.votes[answered(ledger.votes.answers) & ~ledger.set_aside[ledger.latest]]
+    heeded = ledger.heeded_votes
+    votes = heeded[answered(heeded.answers)]
     kept = state.policy.kept_by_greedy(ledger.opinions.model, ledger.opinions.flagged, votes)
     differ = (votes.answers != votes.answers[:1]).any(axis=0)
     return tuple(
@@ -167,12 +168,9 @@ def set_reference(project: Project, key: int, answer: Answer, origin: Origin = O
                 )
         with upkeep.changing(project, tx, [key]) as after:
             me = after.state.me
-            if (
-                origin is Origin.ADJUDICATED and me
-            ):  # their own reads are not scored against their own verdict
-                new = replace(
-                    new,
-                    rests_on=[read.key for read in answers.load_reads(tx, [key]) if read.reader == me.key],
-                )
+            # Their own reads are not scored against their own verdict.
+            if origin is Origin.ADJUDICATED and me:
+                own = [read.key for read in answers.load_reads(tx, [key]) if read.reader == me.key]
+                new = replace(new, rests_on=own)
             audit.add_references(after.state, [new])
         upkeep.refit_if_due(project, tx)

@@ -183,7 +183,7 @@ def _apply_references(
     # An audit case's reference is only as sure as the reads behind it, of which the model is no part.
     voted = np.array([origin == Origin.AUDIT for origin in ledger.origins], bool)
     if voted.any():
-        votes = ledger.history[ledger.unaided[~ledger.set_aside[ledger.unaided]]].of_cases(voted)
+        votes = ledger.unaided_votes.of_cases(voted)
         no_model = np.full_like(posterior[voted], np.nan)
         beliefs = policy.fusion.posterior(no_model, policy.base_rates, policy.confusion, votes)
         certainty = (beliefs * posterior[voted]).sum(axis=-1)

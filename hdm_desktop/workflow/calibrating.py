@@ -173,7 +173,7 @@ def _fit(state: State) -> fits.Fit:
     probabilities = np.zeros(ledger.references.shape)
     probabilities[rows[~is_held]] = calibration.fitting.probabilities
     probabilities[rows[is_held]] = calibration.held_out.probabilities
-    votes = ledger.history[ledger.unaided[~ledger.set_aside[ledger.unaided]]]
+    votes = ledger.unaided_votes
     votes = votes[answered(ledger.independent_truth(votes))].of_cases((fitting | held) & usable)
     model_says, truth = as_questions(probabilities[rows], task.single), ledger.truth[rows]
     weights = fit_weights(model_says, state.team.judge.base_rates, votes, truth, task)

@@ -155,10 +155,20 @@ class Ledger:
         outdated = self.state.project.outdated([self.reads[at] for at in self.latest])
         return np.bincount(self.history.case[self.latest[outdated]], minlength=len(self.cases))
 
+    @property
+    def heeded_votes(self) -> Votes:
+        """Those of `votes` that are not set aside."""
+        return self.votes[~self.set_aside[self.latest]]
+
+    @property
+    def unaided_votes(self) -> Votes:
+        """Without those that are set aside."""
+        return self.history[self.unaided[~self.set_aside[self.unaided]]]
+
     @cached_property
     def unaided_tally(self) -> Floats:
         """(N, Q, C) unaided votes that are not set aside."""
-        task, votes = self.state.project.task, self.history[self.unaided[~self.set_aside[self.unaided]]]
+        task, votes = self.state.project.task, self.unaided_votes
         return votes.tally(len(self.cases), question_shape(len(task.labels), task.single)[1])
 
     @cached_property

@@ -14,7 +14,6 @@ from hdm_desktop.models import catalogue
 from hdm_desktop.models.messages import Describe, Find
 from hdm_desktop.models.worker import Worker as Worker
 from hdm_desktop.store import cases, outputs, settings
-from hdm_desktop.store.stored_models import stored_models
 from hdm_desktop.workflow import upkeep
 from hdm_desktop.workflow.project import Project
 from hdm_desktop.workflow.state import State
@@ -73,7 +72,7 @@ def pin_revisions(project: Project) -> None:
     if not project.lead:
         return
     with project.reading() as tx:
-        stored = stored_models(tx)
+        stored = outputs.load_models(tx)
     for key, model in stored.items():
         if model.kind is ModelKind.TABLE:
             continue

@@ -147,7 +147,7 @@ def _forecast(ledger: Ledger) -> tuple[float, float]:
     if state.alone:
         return 1, 0
     # Readers who are not yet proven soon will be, so the forecast takes them for that.
-    policy, votes = replace(state.policy, trusted=None), ledger.votes[~ledger.set_aside[ledger.latest]]
+    policy, votes = replace(state.policy, trusted=None), ledger.heeded_votes
     reads, stuck = workload.forecast(
         policy, ledger.opinions.model, ledger.opinions.flagged, votes, assessment.worth
     )

@@ -130,7 +130,8 @@ def _decisions(found: Assessment, scope: Scope) -> tuple[list[str], Rows]:
     ticks = np.where(found.not_asked, -1, found.standing.best)
     beliefs = found.posterior[:, 0] if task.single else found.posterior[..., 1]
     chances = np.where(found.not_asked, -1, beliefs).round(4)
-    votes = ledger.votes[answered(ledger.votes.answers) & ~ledger.set_aside[ledger.latest]]
+    heeded = ledger.heeded_votes
+    votes = heeded[answered(heeded.answers)]
     readers = defaultdict(list)
     for case, reader in zip(votes.case.tolist(), votes.reader.tolist(), strict=True):
         readers[case].append(state.readers[reader].name)

@@ -172,7 +172,7 @@ def _refit(ledger: Ledger, drawing: bool) -> None:
         )
     judge = fit_judge(votes, known, ledger.opinions.beliefs, len(counts), task.single, bool(state.fit))
     truth = np.where(ledger.truth[..., None] >= 0, one_hot(ledger.truth, classes), model)
-    copying = fit_copying(model, truth, judge.confusion, ledger.votes[~ledger.set_aside[ledger.latest]])
+    copying = fit_copying(model, truth, judge.confusion, ledger.heeded_votes)
     state.team = replace(state.team, judge=replace(judge, confusion=judge.confusion[:-1]))
     state.counts = ledger.counts()
     counts[:-1] = state.counts[:, 0, [Basis.REFERENCE, Basis.ESTIMATED]]
